@@ -1,0 +1,1 @@
+"""Rapid-guessing, testlet and item difficulty models for computer-based tests."""

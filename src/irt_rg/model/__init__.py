@@ -1,0 +1,1 @@
+"""The model, apart from any engine: its structure, parameters, likelihood and generator."""

@@ -1,0 +1,1 @@
+"""What is computed from draws, whichever engine made them."""
