@@ -1,0 +1,1 @@
+"""What is computed from data or from a finished fit, with no refit."""

@@ -1,0 +1,42 @@
+"""Joint draws of every parameter, for analyses that go back to the likelihood."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irt_rg.model.cells import Cells
+from irt_rg.model.specification import Model, Values
+from irt_rg.posterior.result import Posterior
+
+
+def joint_draws(posterior: Posterior, limit: int) -> Iterator[Values]:
+    """At most `limit` draws of item, population and person parameters together, spread over the chains."""
+    chains, kept = posterior.person_draws["theta"].shape[:2]
+    for position in _spread(chains * kept, limit):
+        chain, k = divmod(position, kept)
+        draw = posterior.person_draw_index[k]
+        values = {name: np.asarray(draws[chain, draw]) for name, draws in posterior.draws.items()}
+        yield values | {name: draws[chain, k].astype(float) for name, draws in posterior.person_draws.items()}
+
+
+def population_draws(posterior: Posterior, limit: int) -> Iterator[Values]:
+    """At most `limit` draws of the item and population parameters, spread over the chains."""
+    stacked = posterior.stacked()
+    for position in _spread(len(stacked["b"]), limit):
+        yield {name: np.asarray(draws[position], float) for name, draws in stacked.items()}
+
+
+def on_cells(model: Model, chosen: NDArray[np.bool_]) -> Model:
+    """`model` with only the `chosen` cells, so that the likelihood costs only as much as they do."""
+    cells, covariates = model.cells, model.guess_covariates
+    return replace(
+        model,
+        cells=Cells(cells.person[chosen], cells.item[chosen], cells.score[chosen], cells.log_time[chosen]),
+        guess_covariates=covariates and replace(covariates, within=covariates.within[chosen]),
+    )
+
+
+def _spread(available: int, limit: int) -> NDArray[np.intp]:
+    return np.linspace(0, available - 1, min(limit, available)).round().astype(np.intp)

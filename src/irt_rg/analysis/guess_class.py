@@ -1,0 +1,196 @@
+"""Is the class really guessing? Its responses must exist, be fast, and be right as often as chance.
+
+A response is marked when its time, with its own score unseen, makes a guess the likelier account. Where
+the classes overlap, some marked responses are solutions, and lift the accuracy of true guesses above
+chance. With w the probability of a guess and s that of a right solution, both without the score,
+
+    E[score] = w * accuracy of the class + s
+
+so the class's own accuracy is sum(w (score - s)) / sum(w^2) over the marked responses.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from irt_rg.analysis.draws import joint_draws, on_cells
+from irt_rg.data.dataset import MISSING
+from irt_rg.model.likelihood import class_log_densities, solution_logit
+from irt_rg.model.specification import Model
+from irt_rg.posterior.result import Posterior
+
+type Verdict = Literal["guessing", "empty", "not fast", "not at chance", "unchecked"]
+
+FEWEST_MARKED = 30  # below this count, or this share of the responses, the class is empty
+LEAST_SHARE = 0.0025
+SLOWEST_RATIO = 0.5  # of the typical time on the same items
+CHANCE_MARGIN = 0.05  # the 95% interval of the accuracy must come this near to chance
+CANDIDATE = 0.15  # a cell below this cannot be lifted to a half by leaving out one score
+DRAWS = 60
+
+
+@dataclass(frozen=True)
+class Marked:
+    """The responses that the times mark as guesses."""
+
+    count: int
+    accuracy: float
+    chance: float
+    class_accuracy: float  # with the solutions among them allowed for
+    class_interval: tuple[float, float]
+    seconds: float  # their median time
+    usual_seconds: float  # the median, over them, of their items' median times
+
+
+@dataclass(frozen=True)
+class GuessClass:
+    verdict: Verdict
+    checked: int  # responses with a score and a time of their own
+    marked: Marked | None
+    timed_share: float | None  # the share in the class on items with their own time, whatever the class is
+    untimed_items: int
+    untimed_share: float | None  # the same on the other items: from responses only
+
+    @property
+    def rate(self) -> float | None:
+        """The headline guessing rate, on items with their own time. None unless the class is guessing."""
+        return self.timed_share if self.verdict == "guessing" else None
+
+    @property
+    def lines(self) -> list[str]:
+        """The finding in plain words: the verdict, the evidence, then the items that cannot be checked."""
+        return [line for line in (self.headline, self.evidence, self.apart) if line]
+
+    @property
+    def headline(self) -> str:
+        if self.verdict == "guessing":
+            where = " to items with their own time" if self.untimed_items else ""
+            return f"{self.rate:.1%} of the responses{where} are rapid guesses."
+        if self.verdict == "unchecked":
+            return (
+                "The guessing class cannot be checked, since this fit uses no response's own time: "
+                "its size is not a guessing rate."
+            )
+        if self.verdict == "empty":
+            return "The guessing class is empty, or nearly so: the times show almost no rapid guessing."
+        return (
+            f"The guessing class is {self.verdict}, so it is not rapid guessing alone: "
+            f"its size ({self.timed_share:.1%} of responses) is not a guessing rate."
+        )
+
+    @property
+    def evidence(self) -> str:
+        marked = self.marked
+        if marked is None:
+            return f"The times mark none of {self.checked:,} responses as a guess." if self.checked else ""
+        text = (
+            f"The times alone mark {marked.count:,} of {self.checked:,} responses as guesses. These "
+            f"typically took {marked.seconds:.1f} s, against {marked.usual_seconds:.1f} s on the same items, "
+            f"and {marked.accuracy:.0%} are right, against {marked.chance:.0%} by chance."
+        )
+        if marked.count < FEWEST_MARKED:
+            return f"{text} They are too few to judge."
+        low, high = marked.class_interval
+        return (
+            f"{text} Allowing for the solutions among them, the class is {marked.class_accuracy:.0%} right "
+            f"(95% interval {low:.0%} to {high:.0%})."
+        )
+
+    @property
+    def apart(self) -> str:
+        if self.untimed_share is None:
+            return ""
+        return (
+            f"Items with no time of their own ({self.untimed_items}) cannot be checked. Their share in the "
+            f"class, {self.untimed_share:.1%}, is from responses only, and may reflect low discrimination."
+        )
+
+
+def assess_guessing(posterior: Posterior) -> GuessClass | None:
+    """Whether the fitted class is rapid guessing, or None for a model without guessing."""
+    model, probability = posterior.model, posterior.guess_probability
+    if probability is None:
+        return None
+    scored = model.cells.score != MISSING
+    timed = model.timed_items[model.cells.item]
+    checkable = scored & ~np.isnan(model.cells.log_time)
+    checked = int(checkable.sum())
+    marked = _mark(posterior, checkable) if checked else None
+    return GuessClass(
+        verdict=judge(marked, checked),
+        checked=checked,
+        marked=marked,
+        timed_share=_mean(probability[scored & timed]),
+        untimed_items=int((~model.timed_items).sum()),
+        untimed_share=_mean(probability[scored & ~timed]),
+    )
+
+
+def judge(marked: Marked | None, checked: int) -> Verdict:
+    if not checked:
+        return "unchecked"
+    if marked is None or marked.count < max(FEWEST_MARKED, LEAST_SHARE * checked):
+        return "empty"
+    if marked.seconds > SLOWEST_RATIO * marked.usual_seconds:
+        return "not fast"
+    low, high = marked.class_interval
+    if low > marked.chance + CHANCE_MARGIN or high < marked.chance - CHANCE_MARGIN:
+        return "not at chance"
+    return "guessing"
+
+
+def class_accuracy(score: NDArray, guess: NDArray, solved: NDArray, person: NDArray) -> tuple[float, float]:
+    """The accuracy of the class, by the module's formula, and its standard error, clustered by person."""
+    information = guess @ guess
+    estimate = guess @ (score - solved) / information
+    by_person = np.bincount(person, guess * (score - solved - guess * estimate))
+    # The added 1 is one response's worth of doubt, for a class that is all wrong or all right.
+    return float(estimate), float(np.sqrt(by_person @ by_person + 1) / information)
+
+
+def _without_own_score(posterior: Posterior, model: Model) -> tuple[NDArray, NDArray]:
+    """For each of `model.cells`, P(guess) and P(right solution) given all data but the cell's score.
+
+    `timed_guess_probability` drops the score from the last step only: the draws of the person's speed,
+    ability and propensity have still seen it. Weights of 1 / P(score | time, draw) undo that.
+    """
+    chance, right = model.test.chance[model.cells.item], model.cells.score == 1
+    sums = np.zeros((3, len(right)))
+    for values in joint_draws(posterior, DRAWS):
+        solution, guessing = class_log_densities(model, values, use_scores=False)
+        guess = expit(guessing - solution)
+        solved = expit(solution - guessing) * expit(solution_logit(model, values))
+        success = guess * chance + solved
+        weight = 1 / np.maximum(np.where(right, success, 1 - success), 1e-12)
+        sums += weight, weight * guess, weight * solved
+    return sums[1] / sums[0], sums[2] / sums[0]
+
+
+def _mark(posterior: Posterior, checkable: NDArray[np.bool_]) -> Marked | None:
+    assert posterior.timed_guess_probability is not None
+    model = on_cells(posterior.model, checkable & (posterior.timed_guess_probability > CANDIDATE))
+    guess, solved = _without_own_score(posterior, model)
+    chosen = guess > 0.5
+    if not chosen.any():
+        return None
+    cells, guess = on_cells(model, chosen).cells, guess[chosen]
+    estimate, error = class_accuracy(cells.score, guess, solved[chosen], cells.person)
+    low, centre, high = np.clip(estimate + error * np.array([-1.96, 0, 1.96]), 0, 1).tolist()
+    assert model.data.seconds is not None
+    pages, which = np.unique(model.test.item_page[cells.item], return_inverse=True)
+    return Marked(
+        count=len(guess),
+        accuracy=float(cells.score.mean()),
+        chance=float(np.average(model.test.chance[cells.item], weights=guess**2)),
+        class_accuracy=centre,
+        class_interval=(low, high),
+        seconds=float(np.median(np.exp(cells.log_time))),
+        usual_seconds=float(np.median(np.nanmedian(model.data.seconds[:, pages], axis=0)[which])),
+    )
+
+
+def _mean(values: NDArray) -> float | None:
+    return float(values.mean(dtype=float)) if len(values) else None
