@@ -1,0 +1,1 @@
+"""Hamiltonian Monte Carlo in Numba, with the guess indicators summed out."""

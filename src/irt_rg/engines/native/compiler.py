@@ -1,0 +1,37 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+
+# Kernels allocate nothing, so reference counting is off: it would slow both compiling and slicing.
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+# Numba's cache watches only the file that defines a kernel, and would miss a change in one that it calls.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+
+
+def kernel[F: Callable](function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    function.__qualname__ += f"_{_DIGEST}"
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no writable folder anywhere: compile in each run
+        compiled.enable_caching()
+    return compiled
+
+
+def routine[F: Callable](function: F) -> F:
+    """Compile a function that only kernels call."""
+    compiled: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return compiled
+
+
+def inlined[F: Callable](function: F) -> F:
+    """Compile a scalar function that loops call, and that must vanish into them to be vectorised."""
+    compiled: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return compiled

@@ -1,0 +1,135 @@
+"""The priors as a small directed graph over one float32 vector.
+
+A node is a run of that vector. A normal node's mean is a sum of terms, each a coefficient times a run of
+earlier values, and its SD is an earlier value too. That one form holds every regression and random
+effect of the model, so the kernels need know none of them by name.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+# Kinds of node. `first` and `second` are the node's two fixed prior parameters.
+NORMAL = 0
+LINEAR = 1  # the sum of its terms, and no more
+LOG_POSITIVE_NORMAL = 2  # log x, for x ~ N(first, second^2) truncated at 0
+LOG_SD_INVERSE_GAMMA = 3  # log sd, for sd^2 ~ inverse-gamma(first, second)
+LOGIT_BETA = 4  # logit p, for p ~ Beta(first, second)
+BELOW_LEAST = 5  # N(first, second^2), truncated above at the least source of its one term
+
+CONTIGUOUS = -1
+LANES = 8  # loops run over whole vectors of this many floats, so arrays end with that much to spare
+
+NODE = np.dtype(
+    [(name, np.int64) for name in ("kind", "start", "stop", "first_term", "last_term", "log_sd")]
+    + [(name, np.float64) for name in ("first", "second")]
+)
+TERM = np.dtype([(name, np.int64) for name in ("coefficient", "source", "gather", "size")])
+# How a normal node is parameterised; see `graph_kernels`.
+CENTRING = np.dtype([(name, np.float32) for name in ("mean", "power", "log_sd")])
+
+
+class Graph(NamedTuple):
+    nodes: NDArray
+    terms: NDArray
+    indices: NDArray[np.uint32]  # the sources of terms that are not contiguous
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Where a node, or a constant, lies in the vector."""
+
+    start: int
+    size: int
+
+    @property
+    def slice(self) -> slice:
+        return slice(self.start, self.start + self.size)
+
+    def at(self, index: ArrayLike) -> NDArray[np.intp]:
+        return self.start + np.asarray(index, np.intp)
+
+    def all(self) -> NDArray[np.intp]:
+        return self.at(np.arange(self.size))
+
+
+# A coefficient's place, and the place of its source for each element.
+type Term = tuple[int, NDArray[np.intp]]
+
+
+class GraphBuilder:
+    """Lays out nodes in the order given, parents first: sampled ones from 0 up, and the others after them."""
+
+    def __init__(self, dimension: int) -> None:
+        self.dimension = dimension
+        self.n_sampled = 0
+        self.n_values = dimension
+        self.precision = np.ones(dimension, np.float32)  # a first guess at the posterior's, for the metric
+        self._nodes: list[tuple] = []
+        self._terms: list[tuple] = []
+        self._indices = IndexPool()
+        self._constants: list[tuple[Run, NDArray]] = []
+        self.one = self.constant(1.0).start
+
+    def constant(self, value: ArrayLike) -> Run:
+        array = np.atleast_1d(np.asarray(value, np.float32))
+        run = self._reserve(len(array), sampled=False)
+        self._constants.append((run, array))
+        return run
+
+    def sampled(self, kind: int, precision: ArrayLike, prior: tuple[float, float], *terms: Term) -> Run:
+        """A node with a fixed prior, as long as `precision`."""
+        return self._add(kind, np.atleast_1d(precision), terms, self.one, prior)
+
+    def normal(self, precision: ArrayLike, terms: list[Term], log_sd: int) -> Run:
+        return self._add(NORMAL, np.atleast_1d(precision), tuple(terms), log_sd, (0.0, 0.0))
+
+    def linear(self, terms: list[Term]) -> Run:
+        return self._add(LINEAR, np.empty(len(terms[0][1])), tuple(terms), self.one, (0.0, 0.0))
+
+    def finish(self) -> tuple[Graph, NDArray[np.float32]]:
+        """The graph, and a vector that holds its constants."""
+        values = np.zeros(self.n_values + LANES, np.float32)
+        for run, array in self._constants:
+            values[run.slice] = array
+        return Graph(np.array(self._nodes, NODE), np.array(self._terms, TERM), self._indices.array()), values
+
+    def _reserve(self, size: int, sampled: bool) -> Run:
+        if sampled:
+            self.n_sampled += size
+            return Run(self.n_sampled - size, size)
+        self.n_values += size
+        return Run(self.n_values - size, size)
+
+    def _add(
+        self, kind: int, precision: NDArray, terms: tuple[Term, ...], log_sd: int, prior: tuple[float, float]
+    ) -> Run:
+        run = self._reserve(len(precision), sampled=kind != LINEAR)
+        if kind != LINEAR and run.start + run.size <= self.dimension:
+            self.precision[run.slice] = precision
+        first_term = len(self._terms)
+        for coefficient, sources in terms:
+            self._terms.append((coefficient, *self._indices.add(sources), len(sources)))
+        self._nodes.append((kind, run.start, run.start + run.size, first_term, len(self._terms), log_sd, *prior))
+        return run
+
+
+class IndexPool:
+    """Lists of places in the vector, end to end. A list of consecutive places needs no storage."""
+
+    def __init__(self) -> None:
+        self._lists: list[NDArray] = [np.zeros(0, np.uint32)]
+        self._size = 0
+
+    def add(self, places: NDArray[np.intp], pad_to: int = 0) -> tuple[int, int]:
+        """The first place, and where the list is stored or else CONTIGUOUS."""
+        if (np.diff(places) == 1).all():
+            return int(places[0]) if len(places) else 0, CONTIGUOUS
+        self._lists.append(np.pad(places, (0, max(pad_to - len(places), 0)), mode="edge").astype(np.uint32))
+        self._size += len(self._lists[-1])
+        return int(places[0]), self._size - len(self._lists[-1])
+
+    def array(self) -> NDArray[np.uint32]:
+        return np.concatenate(self._lists)
