@@ -1,0 +1,163 @@
+"""A replication study: its conditions, and the models fitted in each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+
+from irt_rg.config.base import Settings
+from irt_rg.config.load import read_yaml, validate
+from irt_rg.config.model import ModelSettings
+from irt_rg.config.sampler import SamplerSettings
+from irt_rg.config.study_design import Design, with_formulas_only
+from irt_rg.config.study_values import Label
+from irt_rg.errors import InputError
+
+type Changes = dict[str, Any]
+
+BASE_CONDITION = "base"
+# A condition changes these one key at a time, and replaces any other setting whole.
+MERGED_SETTINGS = ("test", "generate", "truth", "item_columns", "person_columns")
+
+
+class FittedModel(ModelSettings):
+    """A model, and the method that estimates it."""
+
+    method: Literal["bayes", "ml"] = "bayes"
+
+    @property
+    def settings(self) -> ModelSettings:
+        return ModelSettings(**{name: getattr(self, name) for name in ModelSettings.model_fields})
+
+
+class StudySettings(Settings):
+    """What a study's file holds beside the design that its conditions share."""
+
+    title: str = ""
+    seed: NonNegativeInt = 1
+    replications: PositiveInt
+    conditions: dict[Label, Changes | None] = Field(default_factory=dict)
+    factors: dict[Label, list[Any] | dict[Label, Changes | None]] = Field(default_factory=dict)
+    models: dict[Label, Changes | None] = Field(min_length=1)
+    priors: Changes = Field(default_factory=dict)
+    sampler: SamplerSettings = SamplerSettings()
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _listed_models_are_presets(cls, given: Any) -> Any:
+        return dict.fromkeys(map(str, given)) if isinstance(given, list) else given
+
+    @field_validator("factors")
+    @classmethod
+    def _have_distinct_levels(cls, factors: dict[str, Any]) -> dict[str, Any]:
+        for name, levels in factors.items():
+            if not levels or len(set(map(str, levels))) < len(levels):
+                raise ValueError(f"`{name}` needs one or more levels, all different")
+            if isinstance(levels, list) and any(isinstance(level, dict | list) for level in levels):
+                raise ValueError(f"name the levels of `{name}`, as in {{low: {{truth: ...}}, high: ...}}")
+        return factors
+
+    @field_validator("sampler")
+    @classmethod
+    def _leaves_seeds_to_the_study(cls, sampler: SamplerSettings) -> SamplerSettings:
+        if "seed" in sampler.model_fields_set:
+            raise ValueError("each replication derives its own seed: give `seed` at the top of the study")
+        if "workers" in sampler.model_fields_set:
+            raise ValueError("a study runs whole fits in parallel: use --workers")
+        return sampler
+
+
+@dataclass(frozen=True)
+class Study:
+    source: str  # for messages
+    title: str
+    seed: int
+    replications: int
+    conditions: dict[str, Design]
+    models: dict[str, FittedModel]
+    sampler: SamplerSettings
+
+
+def load_study(
+    source: str | Path | Mapping[str, Any], replications: int | None = None, engine: str | None = None
+) -> Study:
+    """The study in a YAML file or a mapping, with every condition and model spelled out."""
+    given = dict(source) if isinstance(source, Mapping) else read_yaml(Path(source))
+    name = "the study" if isinstance(source, Mapping) else str(source)
+    if replications is not None:
+        given["replications"] = replications
+    if engine and isinstance(sampler := given.get("sampler", {}), dict):
+        given["sampler"] = sampler | {"engine": engine}
+    for key in given:
+        choose(str(key), [*StudySettings.model_fields, *Design.model_fields], f"{name}: unknown key")
+    shared = {key: given.pop(key) for key in Design.model_fields if key in given}
+    settings = validate(StudySettings, given, name)
+
+    conditions = {}
+    for condition, changes in _cross(settings).items():
+        where = name if condition == BASE_CONDITION else f"{name}, condition {condition}"
+        conditions[condition] = validate(Design, _changed(shared, changes), where)
+    models = {
+        label: _fitted_model(label, model or {}, settings.priors, f"{name}, model {label}")
+        for label, model in settings.models.items()
+    }
+    return Study(
+        name, settings.title, settings.seed, settings.replications, conditions, models, settings.sampler
+    )
+
+
+def choose(name: str, known: list[str], complaint: str) -> str:
+    """`name`, if it is one of `known`."""
+    if name not in known:
+        near = get_close_matches(name, known, n=1)
+        advice = f"Did you mean `{near[0]}`?" if near else f"Choose from: {', '.join(known)}."
+        raise InputError(f"{complaint} `{name}`. {advice}")
+    return name
+
+
+def _cross(settings: StudySettings) -> dict[str, list[Changes]]:
+    """Each listed condition with each level of each factor, and the changes that make it."""
+    axes = [list(settings.conditions.items())] if settings.conditions else []
+    for factor, levels in settings.factors.items():
+        named = levels if isinstance(levels, dict) else {str(v): _setting(factor, v) for v in levels}
+        axes.append([(f"{factor}={level}", changes) for level, changes in named.items()])
+    return {
+        ",".join(name for name, _ in cell) or BASE_CONDITION: [changes or {} for _, changes in cell]
+        for cell in product(*axes)
+    }
+
+
+def _setting(path: str, value: Any) -> Changes:
+    section, _, key = path.partition(".")
+    return {section: {key: value} if key else value}
+
+
+def _changed(shared: Changes, changes: list[Changes]) -> Changes:
+    design: Changes = {}
+    for change in [shared, *changes]:
+        for key, value in change.items():
+            if key == "generate" and isinstance(value, str):
+                value = {"name": value}
+            if key in MERGED_SETTINGS and isinstance(value, dict) and isinstance(design.get(key, {}), dict):
+                value = _without_nulls(design.get(key, {}) | value)
+            design[key] = value
+    return _without_nulls(design)
+
+
+def _without_nulls(settings: Changes) -> Changes:
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _fitted_model(label: str, given: Changes, shared_priors: Changes, source: str) -> FittedModel:
+    own_priors = given.get("priors", {})
+    priors = shared_priors | own_priors if isinstance(own_priors, dict) else own_priors
+    model = validate(FittedModel, {"name": label} | given | {"priors": priors}, source)
+    try:
+        with_formulas_only(model)
+    except ValueError as error:
+        raise InputError(f"{source}: {error}") from None
+    return model
