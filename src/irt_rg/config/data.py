@@ -1,0 +1,60 @@
+"""Where the data are, and how to read them."""
+
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from irt_rg.config.base import Settings
+from irt_rg.config.text import Text, Texts, listing
+
+type TimeUnit = Literal["s", "ms", "min"]
+
+DATA_PATHS = ("responses", "times", "persons", "original")
+
+
+class LongColumns(Settings):
+    """The columns of a file with a row for each response. `time` defaults to a column named time, if any."""
+
+    item: Text = "item"
+    response: Text = "response"
+    time: Text | None = None
+
+
+class MissingCodes(Settings):
+    responses: Texts = ()
+    times: Texts = ()
+
+
+class DataSettings(Settings):
+    responses: Text | None = None
+    times: Text | None = None
+    persons: Text | None = None
+    person: Text | None = None
+    long: LongColumns | None = None
+    time_unit: TimeUnit | None = None  # unstated means seconds, provided that the times look like seconds
+    missing: MissingCodes = MissingCodes()
+    correct: Texts = ()
+    incorrect: Texts = ()
+    categories: dict[Text, Texts] = {}  # noqa: RUF012  (pydantic copies defaults)
+    order: Literal["sorted", "file"] = "sorted"
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    # Set in a fit's folder: irt-rg wrote these files, and `original` says how their sources were read.
+    cleaned: bool = False
+    original: Text | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding; try utf-8, cp1252, cp932 or gbk") from None
+        return name
+
+    @model_validator(mode="after")
+    def _codes_have_one_meaning(self) -> Self:
+        codes = [*set(self.correct), *set(self.incorrect), *set(self.missing.responses)]
+        if twice := sorted({code for code in codes if codes.count(code) > 1}):
+            raise ValueError(f"{listing(twice)} is in two of `correct`, `incorrect` and `missing.responses`")
+        return self

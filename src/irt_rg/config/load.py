@@ -1,0 +1,72 @@
+"""From a YAML file, a mapping and flags to a `FitConfig`."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from irt_rg.config.data import DATA_PATHS
+from irt_rg.config.fit import FitConfig, merged
+from irt_rg.config.formula import FEATURE_KEYS, is_formula
+from irt_rg.config.presets import override_model
+from irt_rg.config.text import as_text, fold
+from irt_rg.config.validation import validate
+from irt_rg.config.yaml_file import read_yaml
+
+__all__ = ["load_config", "override_model", "read_yaml", "validate"]
+
+PATHS = {"data": DATA_PATHS, "test": ("items",), "model": FEATURE_KEYS}
+
+
+def load_config(
+    source: str | PathLike | Mapping[str, Any] | FitConfig | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> FitConfig:
+    """A config with its paths made absolute.
+
+    A file's paths are relative to that file; those of a mapping and of `overrides` to the working directory.
+    An override of None changes nothing. For an override of `model.name`, see `override_model`.
+    """
+    name, folder = "settings", Path()
+    if isinstance(source, FitConfig):
+        source = source.model_dump(exclude_unset=True)
+    elif isinstance(source, str | PathLike):
+        name, folder = str(source), Path(source).parent
+        source = read_yaml(source)
+    given, changes = _sections(source or {}, folder), _sections(overrides or {}, Path())
+    settings = merged(given, changes)
+    if isinstance(given.get("model"), Mapping) and isinstance(changes.get("model"), Mapping):
+        settings["model"] = override_model(given["model"], changes["model"])
+    return validate(FitConfig, settings, name)
+
+
+def _sections(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """`settings` without empty sections, and with the paths in them anchored at `folder`."""
+    sections = {name: section for name, section in _lower_keys(settings).items() if section is not None}
+    if isinstance(sections.get("model"), str):
+        sections["model"] = {"name": sections["model"]}
+    for name, section in sections.items():
+        if isinstance(section, Mapping):
+            sections[name] = {
+                key: _anchored(value, folder) if key in PATHS.get(name, ()) else value
+                for key, value in _lower_keys(section).items()
+            }
+    return sections
+
+
+def _lower_keys(settings: Mapping[Any, Any]) -> dict[Any, Any]:
+    lowered = {fold(str(key)): value for key, value in settings.items()}
+    return lowered if len(lowered) == len(settings) else dict(settings)
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    path = as_text(value)
+    if not isinstance(path, str) or not path:
+        return value
+    if path.startswith("~/"):
+        return str(Path(path).expanduser())
+    if is_formula(path):
+        return path
+    if not (folder / path).exists():
+        path = path.replace("\\", "/")  # a config that was written on Windows
+    return str((folder / path).resolve())

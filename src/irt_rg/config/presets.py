@@ -1,0 +1,37 @@
+"""Fitting another named model with the rest of a config."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from irt_rg.config.fit import merged
+from irt_rg.config.model import PRESETS, ModelSettings
+from irt_rg.config.text import fold
+
+
+def override_model(model: ModelSettings | Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The `model:` section with `changes`, ready to validate.
+
+    A `name` among the changes replaces the section's own times, testlets and guessing, except that its kind
+    of guessing stays if the named model guesses. Settings that the changed model cannot take are dropped,
+    and `rasch` drops features and discrimination. What `changes` itself holds is never dropped.
+    """
+    section = model.model_dump(exclude_unset=True) if isinstance(model, ModelSettings) else dict(model)
+    changes = {key: value for key, value in changes.items() if value is not None}
+    name = fold(str(changes.get("name", "")))
+    preset = PRESETS.get(name, {})
+    switches = preset | changes
+    dropped: list[str] = []
+    if preset:
+        keeps_kind = preset["guessing"] != "none" and section.get("guessing") != "none"
+        dropped += ["times", "testlets"] if keeps_kind else ["times", "testlets", "guessing"]
+    if switches.get("guessing") == "none":
+        dropped += ["guess_covariates"]
+    if switches.get("times") is False:
+        dropped += ["time_features", "time_residual"]
+    if name == "rasch":
+        dropped += ["features", "residual"]
+        dropped += ["discrimination", "discrimination_features", "discrimination_residual"]
+    result = merged({key: value for key, value in section.items() if key not in dropped}, changes)
+    if isinstance(priors := changes.get("priors"), Mapping) and isinstance(section.get("priors"), Mapping):
+        result["priors"] = {**section["priors"], **priors}  # whole priors: an sd must not join a variance
+    return result
