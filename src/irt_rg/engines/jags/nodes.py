@@ -1,0 +1,90 @@
+"""Between the shared form of the parameters and the nodes of the JAGS graph."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from irt_rg.engines.jags.data import cell_order, designs, principal_axes
+from irt_rg.engines.jags.render import Program
+from irt_rg.model.likelihood import cell_log_likelihood
+from irt_rg.model.parameters import parameters
+from irt_rg.model.population import trait_covariance
+from irt_rg.model.specification import Model, Values
+from irt_rg.model.start import starting_values
+
+RNG_NAME = "base::Mersenne-Twister"
+
+
+def initial_nodes(model: Model, program: Program, seed: np.random.SeedSequence) -> Values:
+    """A starting value for every unobserved stochastic node, and the seed of JAGS's generator."""
+    rng = np.random.default_rng(seed)
+    start = starting_values(model, rng)
+    nodes = start | _trait_nodes(model, start) | _item_nodes(model, start) | _testlet_nodes(model, start)
+    if model.guesses:
+        nodes |= _guess_nodes(model, start, rng)
+    sampled = sorted(program.stochastic - program.data.keys())
+    return {name: np.atleast_1d(nodes[name]).astype(float) for name in sampled} | {
+        ".RNG.seed": rng.integers(1, 2**31, size=1).astype(float)
+    }
+
+
+def monitored_nodes(model: Model) -> list[str]:
+    """The parameters that an engine draws, but for testlet effects on which nobody has data."""
+    absent = {name for name, effect in model.testlet_effects.items() if not effect.observed.any()}
+    return [name for name, p in parameters(model).items() if not p.derive and name not in absent]
+
+
+def shared_form(model: Model, traces: dict[str, NDArray]) -> Values:
+    """Draws with iterations first, from one chain's traces, each shaped (node, iteration, chain)."""
+    table = parameters(model)
+    draws = {name: np.ascontiguousarray(trace[..., 0].T) for name, trace in traces.items()}
+    draws = {name: values if table[name].dims else values[:, 0] for name, values in draws.items()}
+    for name, effect in model.testlet_effects.items():
+        dense = np.zeros((len(draws["b"]), *effect.observed.shape))
+        dense[:, effect.observed] = draws.get(name, 0.0)
+        draws[name] = dense
+    return {name: draws[name] for name in table if name in draws}
+
+
+def _trait_nodes(model: Model, start: Values) -> Values:
+    """Every shift starts at 0, where each raw node equals its parameter."""
+    covariance = trait_covariance(model, start)
+    nodes = {}
+    for k, trait in enumerate(model.traits):
+        slopes = np.linalg.solve(covariance[:k, :k], covariance[:k, k])
+        nodes |= {
+            f"slope_{trait}_{earlier}": slope for earlier, slope in zip(model.traits, slopes, strict=False)
+        }
+        nodes[f"precision_{trait}"] = 1 / (covariance[k, k] - slopes @ covariance[:k, k])
+        nodes |= {f"{trait}_raw": start[trait], f"{trait}_shift": np.zeros(1)}
+    return nodes
+
+
+def _item_nodes(model: Model, start: Values) -> Values:
+    nodes = {f"{name}_raw": start[name] for name in ("b", "beta") if name in start}
+    nodes |= {f"{name}_squared": start[name] ** 2 for name in ("alpha", "alpha0") if name in start}
+    nodes |= {f"{name}_axis": start[name] @ principal_axes(matrix) for name, matrix in designs(model).items()}
+    if "a" in start:
+        nodes["log_a"] = np.log(start["a"])
+    return nodes
+
+
+def _testlet_nodes(model: Model, start: Values) -> Values:
+    effects = model.testlet_effects
+    nodes = {f"precision_{name}": 1 / start[f"var_{name}"] for name in effects}
+    if "gamma" in effects:
+        nodes["gamma_standard"] = (start["gamma"] / np.sqrt(start["var_gamma"]))[effects["gamma"].observed]
+    if "lambda" in effects:
+        nodes["testlet_speed"] = (start["tau"][:, None] + start["lambda"])[effects["lambda"].observed]
+        nodes["lambda_shift"] = np.zeros(len(effects["lambda"].testlets))
+    return nodes
+
+
+def _guess_nodes(model: Model, start: Values, rng: np.random.Generator) -> Values:
+    """The indicators start from their conditional distribution, so that none is impossible."""
+    log_odds = logit(start["pi"]) if model.guesses_by_item else start["zeta"]
+    order, n_timed = cell_order(model)
+    _, probability = cell_log_likelihood(model, start)
+    assert probability is not None
+    guess = rng.random(n_timed) < probability[order[:n_timed]]
+    return {"logit_pi_raw": log_odds, "pi_person": expit(log_odds), "guess": guess}
