@@ -1,1 +1,60 @@
-"""Rapid-guessing, testlet and item difficulty models for computer-based tests."""
+"""Rapid-guessing, testlet and item difficulty models for computer-based tests.
+
+Each function is imported on first use, so that `import irt_rg` and `irt-rg --help` answer at once.
+"""
+
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from irt_rg.errors import InputError, IrtRgError, RunError
+
+if TYPE_CHECKING:
+    from irt_rg.api.check import check
+    from irt_rg.api.compare import compare
+    from irt_rg.api.fit import fit, load
+    from irt_rg.api.lltm import lltm
+    from irt_rg.api.render import render
+    from irt_rg.api.report import report
+    from irt_rg.api.score import score
+    from irt_rg.api.simulate import simulate
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "IrtRgError",
+    "RunError",
+    "check",
+    "compare",
+    "fit",
+    "lltm",
+    "load",
+    "render",
+    "report",
+    "score",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Callable[..., Any]:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = import_module(f"{__name__}.api.{'fit' if name == 'load' else name}")
+    function: Callable[..., Any] = getattr(module, name)
+    return function
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the subpackage `irt_rg.report` would otherwise put it in the place of the function.
+        if not (name in __all__ and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

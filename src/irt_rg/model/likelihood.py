@@ -93,6 +93,16 @@ def log_likelihood(model: Model, values: Values) -> NDArray:
     )
 
 
+def deviance_and_guesses(model: Model, values: Values) -> tuple[float, Values]:
+    """For one draw: the deviance, and each cell's probability of a guess, with its score and without."""
+    cells, probability = cell_log_likelihood(model, values)
+    total = cells.sum(dtype=float) + shared_time_log_likelihood(model, values).sum(dtype=float)
+    if probability is None:
+        return -2 * total, {}
+    solution, guess = class_log_densities(model, values, use_scores=False)
+    return -2 * total, {"guess": probability, "timed_guess": 0.5 + 0.5 * np.tanh((guess - solution) / 2)}
+
+
 def softplus(x: NDArray) -> NDArray:
     """log(1 + exp(x)) without overflow; several times faster than `np.logaddexp`."""
     return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))

@@ -23,6 +23,7 @@ class Posterior:
     guess_probability: NDArray[np.float32] | None  # for each of `model.cells`
     timed_guess_probability: NDArray[np.float32] | None  # the same with the cell's score left out
     run: dict[str, Any]  # run.json
+    chain_states: tuple[Values, ...] = ()  # with the draws above, what each chain needs to go on
 
     @property
     def converged(self) -> bool:

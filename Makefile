@@ -1,0 +1,39 @@
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.DEFAULT_GOAL := help
+.PHONY: help install demo test test-slow lint example
+
+help:
+	@echo "make install     create .venv, with .venv/bin/irt-rg (PYTHON=... names the interpreter)"
+	@echo "make demo        fit the MTM-RG to the simulated example through JAGS"
+	@echo "make test        the tests; make test-slow for the long statistical checks"
+	@echo "make lint        ruff and mypy"
+	@echo "make papers      the papers' simulations; make papers-quick for a short version"
+	@echo "make bench       the benchmarks"
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || PYTHON="$(PYTHON)" sh scripts/create-venv.sh
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	@touch $@
+
+demo: install
+	$(BIN)/irt-rg fit configs/demo.yaml --out results/demo --overwrite
+
+test: install
+	$(BIN)/pytest -n 2
+
+test-slow: install
+	$(BIN)/pytest -n 2 -m slow
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+example: install
+	$(BIN)/python configs/example/generate.py
+
+-include configs/*.mk benchmarks/*.mk

@@ -1,0 +1,4 @@
+from irt_rg.cli import run
+
+if __name__ == "__main__":
+    run()

@@ -1,0 +1,1 @@
+"""What users see and keep: folders, tables, progress and closing summaries."""

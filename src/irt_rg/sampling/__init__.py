@@ -1,0 +1,1 @@
+"""Running chains until they meet their targets, whichever engine made them."""
