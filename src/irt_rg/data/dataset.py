@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,10 @@ class Dataset:
     item_table: pd.DataFrame = field(default_factory=pd.DataFrame)
     person_table: pd.DataFrame = field(default_factory=pd.DataFrame)
     response_columns: dict[str, NDArray] = field(default_factory=dict)  # each persons x items
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)  # levels, where their order is given
     # Feature matrices, by the parameter they explain ("b", "beta", "a"), in the order of `test.items`.
     features: dict[str, pd.DataFrame] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what the user should know of how the files were read
     input_hashes: dict[str, str] = field(default_factory=dict)
+    # The `data:` and `test:` settings that read the user's own files, so that new persons' are read alike.
+    reading: dict[str, Any] = field(default_factory=dict)

@@ -27,11 +27,17 @@ def unescape(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def write_csv(frame: pd.DataFrame, path: str | Path, float_format: str | None = None) -> None:
-    """Write `frame` as UTF-8, without its index. Numbers are exact unless `float_format` ("%.6g") rounds."""
+def write_csv(
+    frame: pd.DataFrame, path: str | Path, float_format: str | None = None, append: bool = False
+) -> None:
+    """Write `frame` as UTF-8, without its index; with `append`, add its rows to the file.
+
+    Numbers are exact unless `float_format`, such as "%.6g", rounds them.
+    """
     columns = [_formatter(column, float_format) for _, column in frame.items()]
-    with Path(path).open("w", encoding="utf-8", newline="") as file:
-        file.write(",".join(_cell(name) for name in frame.columns) + "\n")
+    with Path(path).open("a" if append else "w", encoding="utf-8", newline="") as file:
+        if file.tell() == 0:
+            file.write(",".join(_cell(name) for name in frame.columns) + "\n")
         for start in range(0, len(frame), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             file.write("\n".join(map(",".join, zip(*(cells(rows) for cells in columns), strict=True))) + "\n")

@@ -1,0 +1,16 @@
+# OECD PISA 2015, Turkey, reading: all 87 items, in booklets.
+data:
+  responses: ../../../shared/data/pisa2015/reading.csv
+  person: CNTSTUID
+  time_unit: ms
+test:
+  items: ../../../shared/data/pisa2015/reading_items.csv
+  columns:
+    testlet: unit
+    options: n_options
+    correct: full_credit_codes
+    response: score_col
+    time: time_col
+  blank_options: open
+model:
+  name: mtm-rg

@@ -1,0 +1,70 @@
+"""Finding and ordering the names of columns, items and persons."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from irt_rg.config.text import fold
+
+_DIGITS = re.compile(r"[0-9]+")
+
+
+class Names:
+    """Distinct names. One is found as written or else, if that leaves no doubt, in another letter case."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._position = {name: position for position, name in enumerate(names)}
+
+    @cached_property
+    def _folded(self) -> dict[str, int | None]:
+        folded: dict[str, int | None] = {}
+        for name, position in self._position.items():
+            key = fold(name)
+            folded[key] = None if key in folded else position
+        return folded
+
+    def find(self, name: str) -> int | None:
+        position = self._position.get(name)
+        return self._folded.get(fold(name)) if position is None else position
+
+    def __contains__(self, name: str) -> bool:
+        return self.find(name) is not None
+
+
+def natural_order(names: Sequence[str]) -> list[int]:
+    """The positions that sort `names` with their numbers as numbers: 2 before 10, and Y2 before Y10."""
+
+    def padded(number: re.Match) -> str:
+        return number[0].zfill(24)
+
+    keys = [
+        f"{name.zfill(24) if name.isdigit() else _DIGITS.sub(padded, name.lower())}\0{name}" for name in names
+    ]
+    return sorted(range(len(names)), key=keys.__getitem__)
+
+
+def naturally_sorted(names: Iterable[str]) -> list[str]:
+    names = list(names)
+    return [names[position] for position in natural_order(names)]
+
+
+def lookalikes(names: Sequence[str]) -> tuple[str, str] | None:
+    """Two of the distinct `names` that differ only in letter case, if there are any."""
+    if len(set(map(str.casefold, names))) == len(names):
+        return None
+    first: dict[str, str] = {}
+    return next(
+        (first[name.casefold()], name) for name in names if first.setdefault(name.casefold(), name) != name
+    )
+
+
+def respelling_hint(name: str, known: Iterable[str]) -> str:
+    """A sentence if `known` has `name` but for leading zeros or a final .0, which spreadsheets change."""
+
+    def bare(text: str) -> str:
+        return re.sub(r"[.,]0+$", "", text).lstrip("0")
+
+    twin = next((other for other in known if other != name and bare(other) == bare(name)), None)
+    if twin is None:
+        return ""
+    return f" {name!r} and {twin!r} are different text: save both as text, written the same way."

@@ -1,0 +1,229 @@
+"""The steps from a config's files to a `Dataset`."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irt_rg.config.fit import FitConfig
+from irt_rg.config.formula import FEATURE_KEYS, is_formula
+from irt_rg.config.model import FEATURE_SETTINGS
+from irt_rg.config.text import counted, listing, quoted, suggestion
+from irt_rg.data.covariates import CovariateFinder, Wanted
+from irt_rg.data.dataset import MISSING, Dataset
+from irt_rg.data.features import read_features
+from irt_rg.data.items import Item, ItemTable, options_value, read_item_table, select, with_listed_testlets
+from irt_rg.data.limits import check_data_size
+from irt_rg.data.long import LongSheet
+from irt_rg.data.names import Names, natural_order, naturally_sorted, respelling_hint
+from irt_rg.data.scores import Scorer
+from irt_rg.data.sheet import Sheet, fill, match_persons
+from irt_rg.data.structure import build_structure, thinned_page_notes
+from irt_rg.data.table import Source, Table
+from irt_rg.data.times import to_seconds
+from irt_rg.data.wide import WideSheet
+from irt_rg.errors import InputError
+
+ROLES = ("responses", "times", "items", "persons", *FEATURE_KEYS)
+# The settings of `data:` that say how to read a file, as against which file to read.
+READING_SETTINGS = {
+    "person",
+    "long",
+    "time_unit",
+    "missing",
+    "correct",
+    "incorrect",
+    "order",
+    "encoding",
+    "decimal",
+}
+
+
+class Reader:
+    """Reads once. With `new_persons`, the config describes a calibrated test of which the files hold part."""
+
+    def __init__(
+        self, config: FitConfig, frames: Mapping[str, Source], wanted: Wanted, new_persons: bool = False
+    ) -> None:
+        if unknown := [role for role in frames if role not in ROLES]:
+            raise InputError(f"Unknown table {listing(unknown)}.{suggestion(unknown[0], ROLES)}")
+        self.config, self.wanted, self.new_persons = config, wanted, new_persons
+        self.sources = _sources(config) | {role: frame for role, frame in frames.items() if frame is not None}
+        if "responses" not in self.sources:
+            raise InputError(
+                "No responses were given: set `data.responses` in a config, or pass --responses."
+            )
+        self.notes: list[str] = []
+        self.tables: dict[str, Table] = {}
+        self.scorer = Scorer(config.data)
+
+    def read(self, read_times: bool = True) -> Dataset:
+        self.sheet = sheet = self._sheet("responses")
+        listed = self._item_table()
+        declared = with_listed_testlets(listed.items if listed else self._items_of(sheet), self.config.test)
+        items = self._present(select(declared, self.config.test, None if self.new_persons else sheet.slots))
+        check_data_size(sheet.table.name, 1, len(items))
+        test = build_structure(items)
+        sheet.load(items, declared, alone=not {"times", "persons"} & set(self.sources))
+        check_data_size(sheet.table.name, len(sheet.persons), len(items))
+
+        persons = self._table("persons") if "persons" in self.sources else None
+        scores = self._scores(items)
+        seconds = self._seconds(items, declared) if read_times else None
+        covariates = CovariateFinder(sheet, items, listed, persons).gather(self.wanted)
+        sheet.check_unused(declared, self.wanted.names)
+        features = self._features(test.items, declared)
+
+        by_id = self.config.data.order == "sorted"
+        order = np.array(natural_order(sheet.persons)) if by_id else np.arange(len(sheet.persons))
+        data = Dataset(
+            persons=tuple(sheet.persons[position] for position in order.tolist()),
+            test=test,
+            scores=np.ascontiguousarray(scores[order]),
+            seconds=None if seconds is None else np.ascontiguousarray(seconds[order]),
+            item_table=pd.DataFrame(covariates.item),
+            person_table=pd.DataFrame(
+                {name: values.array[order] for name, values in covariates.person.items()}
+            ),
+            response_columns={name: grid[order] for name, grid in covariates.response.items()},
+            categories=covariates.categories,
+            features=features,
+            notes=tuple(self.notes),
+            input_hashes={role: table.digest for role, table in self.tables.items()},
+            reading=self._reading(items),
+        )
+        return _with_original(data, self.config.data.original)
+
+    def _table(self, role: str) -> Table:
+        self.tables[role] = Table(self.sources[role], role, self.config.data, self.notes)
+        return self.tables[role]
+
+    def _sheet(self, role: str) -> Sheet:
+        table, long = self._table(role), self.config.data.long
+        if long and (role == "responses" or table.find(long.item)):
+            return LongSheet(table, self.config.test, long, has_responses=role == "responses")
+        return WideSheet(table, self.config.test)
+
+    def _item_table(self) -> ItemTable | None:
+        if "items" not in self.sources:
+            return None
+        long = self.config.data.long
+        return read_item_table(self._table("items"), self.config.test, long.item if long else None)
+
+    def _items_of(self, sheet: Sheet) -> list[Item]:
+        names = sheet.item_names(self.wanted.names)
+        names = naturally_sorted(names) if self.config.data.order == "sorted" else names
+        return [
+            Item(name, sheet.table.name, options=options_value(self.config.test.options)) for name in names
+        ]
+
+    def _present(self, items: list[Item]) -> list[Item]:
+        sheet, test = self.sheet, self.config.test
+        absent = [item for item in items if sheet.response_slot(item) is None]
+        if not absent:
+            return items
+        names = [item.name for item in absent]
+        if test.skip_absent and len(absent) < len(items):
+            self.notes.append(
+                f"{sheet.table.name}: no responses to {counted(len(absent), 'item')}: {listing(names)}."
+            )
+            return [item for item in items if sheet.response_slot(item) is not None]
+        slot = absent[0].response or fill(test.patterns.response, names[0])
+        spare = set(sheet.slots) - {sheet.response_slot(item) for item in items}
+        near = respelling_hint(slot, spare) or suggestion(slot, sorted(spare))
+        fix = "Correct the item table; or choose items with `test.include`, `test.exclude` or `test.skip_absent: true`."
+        if self.new_persons:
+            raise InputError(
+                f"{sheet.table.name}: it holds none of the calibrated items, such as {quoted(slot)}.{near}"
+            )
+        raise InputError(
+            f"{absent[0].origin}: unknown item {listing(names)}: {sheet.table.name} has no {quoted(slot)}.{near} {fix}"
+        )
+
+    def _scores(self, items: list[Item]) -> NDArray[np.int8]:
+        scores = np.full((len(self.sheet.persons), len(items)), MISSING, np.int8, order="F")
+        for position, (item, answers) in enumerate(zip(items, self.sheet.answers(items), strict=True)):
+            scores[answers.persons, position] = self.scorer.score(item, answers)
+        self.notes += self.scorer.finish(self.sheet.table.name)
+        return scores
+
+    def _seconds(self, items: list[Item], declared: list[Item]) -> NDArray[np.float64] | None:
+        sheet, own_file = self.sheet, "times" in self.sources
+        if own_file:
+            sheet = self._sheet("times")
+            sheet.load([], declared, alone=False)
+        times = sheet.times(items, own_file)
+        if times is None:
+            return None
+        if own_file:
+            sheet.check_unused(declared, self.wanted.names)
+            times = times[
+                match_persons(
+                    self.sheet.persons, self.sheet.table.name, sheet.persons, sheet.table.name, spare=False
+                )
+            ]
+        self.notes += to_seconds(times, self.config.data.time_unit, sheet.table.name)
+        self.notes += [] if self.new_persons else thinned_page_notes(declared, items)
+        return times
+
+    def _features(self, items: tuple[str, ...], declared: list[Item]) -> dict[str, pd.DataFrame]:
+        long, known = self.config.data.long, Names(item.name for item in declared)
+        columns = (self.config.test.columns.item, long.item if long else None, "item")
+        return {
+            parameter: read_features(self._table(role), items, known, *columns)
+            for parameter, (role, _) in FEATURE_SETTINGS.items()
+            if role in self.sources
+        }
+
+    def _reading(self, items: list[Item]) -> dict[str, Any]:
+        data = self.config.data.model_dump(
+            mode="json", include=READING_SETTINGS | {"categories", "cleaned"}, exclude_defaults=True
+        )
+        keys = self.scorer.keys
+        rows = [
+            {
+                "item": item.name,
+                "response": item.response,
+                "time": item.time,
+                "correct": list(keys[item.name]),
+            }
+            for item in items
+        ]
+        used = set(map(self.sheet.response_slot, items))
+        left_out = (
+            [slot for slot in self.sheet.slots if slot not in used] if data.get("long") is not None else []
+        )
+        patterns = self.config.test.patterns.model_dump(mode="json", exclude_defaults=True)
+        return {"data": data, "test": {"items": rows, "patterns": patterns, "exclude": left_out}}
+
+
+def _sources(config: FitConfig) -> dict[str, Source]:
+    data, items = config.data, config.test.items
+    sources: dict[str, Any] = {"responses": data.responses, "times": data.times, "persons": data.persons}
+    if data.times == data.responses:
+        del sources["times"]
+    sources["items"] = pd.DataFrame(list(items), dtype=object) if isinstance(items, tuple) else items
+    sources |= {role: path for role in FEATURE_KEYS if not is_formula(path := getattr(config.model, role))}
+    return {role: source for role, source in sources.items() if source is not None}
+
+
+def _with_original(data: Dataset, path: str | None) -> Dataset:
+    """Cleaned data, with the record of how the user's own files were read."""
+    if path is None:
+        return data
+    try:
+        original = json.loads(Path(path).read_bytes())
+        return replace(
+            data,
+            reading=dict(original["reading"]),
+            notes=tuple(dict.fromkeys([*original["notes"], *data.notes])),
+        )
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path}: the record of the original files cannot be read ({error}). Restore it, or remove `data.original`."
+        ) from None

@@ -1,0 +1,249 @@
+"""A user's table, from a file or a frame, whose errors name their row and column."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from os import PathLike, fspath
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irt_rg.config.data import DataSettings
+from irt_rg.config.text import fold, listing, quoted, suggestion
+from irt_rg.data import delimited, files
+from irt_rg.data.names import Names, naturally_sorted
+from irt_rg.data.spreadsheet import unescape
+from irt_rg.data.values import TRUTH, cell_text, decimal_marks, is_blank, to_number
+from irt_rg.errors import InputError
+
+type Source = str | PathLike | pd.DataFrame
+
+ROW_NAMES = ("", "unnamed: 0", "...1")  # an unnamed first column, also after a trip through pandas or readr
+
+
+class Table:
+    """Opening a table reads its header. `load` then reads the rows, once it is known which columns are text."""
+
+    def __init__(self, source: Source, role: str, settings: DataSettings, notes: list[str]) -> None:
+        self.settings, self.notes = settings, notes
+        self.layout: delimited.Layout | None = None
+        if isinstance(source, pd.DataFrame):
+            self.name, self._content = f"the {role} table", source
+            self.digest = _frame_digest(source)
+        else:
+            self.name = fspath(source)
+            content = files.read_bytes(self.name)
+            self.digest = hashlib.sha256(content).hexdigest()
+            self._content = files.unpack(content, self.name, settings.encoding, notes)  # type: ignore[assignment]
+        if isinstance(self._content, bytes):
+            self.layout = delimited.find_layout(self._content, self.name)
+            header = self.layout.header
+        else:
+            self._content = _with_index_as_columns(self._content)
+            header = [cell_text(name) for name in self._content.columns]
+        self.has_row_names = bool(header) and fold(header[0]) in ROW_NAMES
+        self._header = [unescape(name) if settings.cleaned else name for name in header]
+        if self.has_row_names:
+            self._header[0] = ""
+        self.columns = [name for name in self._header if name]
+        self._names = Names(self.columns)
+        if twice := [name for name, count in Counter(self.columns).items() if count > 1]:
+            raise InputError(
+                f"{self.name}: more than one column is headed {listing(twice)}. "
+                "The table needs a header row, with a different name for each column."
+            )
+
+    def find(self, name: str) -> str | None:
+        """The header's spelling of a column."""
+        position = self._names.find(name)
+        return None if position is None else self.columns[position]
+
+    def require(self, name: str, setting: str) -> str:
+        if (column := self.find(name)) is None:
+            near = suggestion(name, self.columns) or f" It has {listing(self.columns)}."
+            raise InputError(f"{self.name}: there is no column {quoted(name)} (see `{setting}`).{near}")
+        return column
+
+    def load(self, text: Iterable[str | None]) -> None:
+        """Read the rows, without blank ones. The columns in `text` keep their spelling, such as 0007."""
+        content, self._content = self._content, pd.DataFrame()
+        keep = [*text, *map(self.find, self.settings.categories)]
+        positions = {self._header.index(name) for name in keep if name in self._header}
+        if self.layout is None:
+            self._frame = content.set_axis(range(content.shape[1]), axis=1)
+            self._frame.index = self.row_numbers = pd.RangeIndex(1, len(content) + 1)
+        else:
+            implied = "," if self.layout.decimal_commas else "."
+            plain = self.settings.decimal in (None, implied)
+            frame = delimited.parse(content, self.layout, positions, plain, self.name)  # type: ignore[arg-type]
+            written = _written_rows(frame)
+            self._frame = frame if written.all() else frame[written]
+            self.row_numbers = pd.RangeIndex(1, len(frame) + 1)[written]
+        if self._frame.empty:
+            raise InputError(f"{self.name}: there are no rows below the header.")
+        for position, name in enumerate(self._header):
+            if not name and position and _written_rows(self._frame[[position]]).any():
+                raise InputError(
+                    f"{self.name}: column {position + 1} holds values but has no header. Name it."
+                )
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def row(self, position: int) -> int:
+        return int(self._frame.index[position])
+
+    def where(self, position: int, column: str | None = None) -> str:
+        return f"{self.name}, row {self.row(position)}" + (f", column {quoted(column)}" if column else "")
+
+    def coded(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
+        """The column's distinct texts in order of appearance, and for each row the position of its own."""
+        codes, distinct = pd.factorize(self._column(column), use_na_sentinel=False)
+        texts = [cell_text(value) for value in distinct.tolist()]
+        if self.settings.cleaned:
+            texts = [unescape(text) for text in texts]
+        if len(set(texts)) < len(texts):  # as with stray spaces
+            merged, kept = pd.factorize(np.array(texts, object))
+            return merged[codes], kept.tolist()
+        return codes, texts
+
+    def texts(self, column: str) -> list[str]:
+        codes, distinct = self.coded(column)
+        return np.array(distinct, object)[codes].tolist()  # type: ignore[no-any-return]
+
+    def cells(self, column: str) -> list[object]:
+        """The column as it is held; a frame's cell may be a list."""
+        return self._column(column).tolist()
+
+    def names(self, column: str, what: str) -> tuple[NDArray[np.intp], list[str]]:
+        """As `coded`, for a column that names a person or an item in every row."""
+        codes, distinct = self.coded(column)
+        if "" in distinct:
+            where = self.where(int(np.argmax(codes == distinct.index(""))), column)
+            raise InputError(f"{where}: the {what} is not named. Fill in the cell, or remove the row.")
+        return codes, distinct
+
+    def unique_names(self, column: str, what: str, advice: str = "Keep one.") -> list[str]:
+        codes, distinct = self.names(column, what)
+        if len(distinct) < len(codes):
+            again = int(np.argmax(codes != np.arange(len(codes))))
+            raise InputError(
+                f"{self.where(again, column)}: duplicate {what} {quoted(distinct[codes[again]])}, "
+                f"which is also in row {self.row(codes[again])}. {advice}"
+            )
+        return distinct
+
+    def numbers(self, column: str, missing: Collection[str] = (), advice: str = "") -> NDArray[np.float64]:
+        """The column as numbers, with NaN for blanks and for the codes in `missing`."""
+        values, fault = self._try_numbers(column, missing)
+        if fault is None and np.isinf(values).any():
+            fault = int(np.argmax(np.isinf(values)))
+        if fault is not None:
+            text = cell_text(self._column(column).iloc[fault])
+            raise InputError(f"{self.where(fault, column)}: {quoted(text)} is not a number. {advice}".strip())
+        coded_missing = [number for number in map(to_number, missing) if number is not None]
+        return np.where(np.isin(values, coded_missing), np.nan, values) if coded_missing else values
+
+    def covariate(self, column: str, levels: Sequence[str] | None = None) -> pd.Series:
+        """The column as numbers if it holds nothing else and has no stated levels; otherwise as categories."""
+        series = self._column(column)
+        if levels is None:
+            levels = {self.find(name): given for name, given in self.settings.categories.items()}.get(column)
+        if levels is None and self.layout is None and isinstance(series.dtype, pd.CategoricalDtype):
+            levels = list(map(cell_text, series.cat.categories))
+        if levels is None:
+            values, fault = self._try_numbers(column, ())
+            if fault is None:
+                return pd.Series(values)
+        codes, distinct = self.coded(column)
+        levels = list(
+            dict.fromkeys(levels or naturally_sorted(text for text in distinct if not is_blank(text)))
+        )
+        known = Names(levels)
+        positions = [known.find(text) for text in distinct]
+        for own, (text, position) in enumerate(zip(distinct, positions, strict=True)):
+            if position is None and not is_blank(text):
+                where = self.where(int(np.argmax(codes == own)), column)
+                raise InputError(f"{where}: {quoted(text)} is not among the categories {listing(levels)}.")
+        level_codes = np.array([-1 if position is None else position for position in positions])[codes]
+        return pd.Series(pd.Categorical.from_codes(level_codes, pd.Index(levels, dtype=object)))
+
+    def _column(self, column: str) -> pd.Series:
+        return self._frame[self._header.index(column)]
+
+    def _try_numbers(self, column: str, missing: Collection[str]) -> tuple[NDArray[np.float64], int | None]:
+        """The numbers in a column, and the position of the first cell that holds something else."""
+        series = self._column(column)
+        if pd.api.types.is_timedelta64_dtype(series.dtype):
+            return np.full(len(series), np.nan), int(np.argmax(series.notna()))
+        if pd.api.types.is_numeric_dtype(series.dtype):
+            return series.to_numpy(float, na_value=np.nan), None
+        codes, distinct = pd.factorize(series, use_na_sentinel=False)
+        cells, skipped = distinct.tolist(), {fold(text) for text in missing}
+        numbers = np.full(len(cells), np.nan)
+        texts = {}
+        for own, cell in enumerate(cells):
+            if isinstance(cell, int | float | np.number):
+                numbers[own] = cell
+            elif not is_blank(text := cell_text(cell)) and fold(text) not in skipped:
+                texts[own] = TRUTH.get(text.casefold(), text)
+                if to_number(texts[own]) is None and to_number(texts[own], ",") is None:
+                    return numbers[codes], int(np.argmax(codes == own))
+        decimal = self.settings.decimal or self._decimal(column, texts.values())
+        for own, text in texts.items():
+            if (number := to_number(text, decimal)) is None:
+                return numbers[codes], int(np.argmax(codes == own))
+            numbers[own] = number
+        return numbers[codes], None
+
+    def _decimal(self, column: str, texts: Collection[str]) -> str:
+        """The decimal mark of a column. 1,234 is either; it is read only where the file settles which."""
+        evidence = decimal_marks(texts)
+        if len(evidence) == 1:
+            return next(iter(evidence))
+        usual = "," if self.layout and self.layout.decimal_commas else "."
+        doubtful = [text for text in texts if ("." if usual == "," else ",") in text]
+        if not evidence and not doubtful:
+            return usual
+        found = " and ".join(map(quoted, evidence.values() or doubtful[:1]))
+        raise InputError(
+            f"{self.name}, column {quoted(column)}: with {found}, it is unclear which mark is the decimal one. "
+            'Use one throughout, and say which with `data.decimal: "."` or `data.decimal: ","`.'
+        )
+
+
+def _frame_digest(frame: pd.DataFrame) -> str:
+    digest = hashlib.sha256(repr(list(frame)).encode())
+    for _, column in frame.items():
+        hashable = column.map(str) if column.dtype == object else column
+        digest.update(pd.util.hash_pandas_object(hashable).to_numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index that says more than the rows' positions becomes the first columns, as in a saved file."""
+    if frame.index.names == [None] and frame.index.equals(pd.RangeIndex(len(frame))):
+        return frame
+    if set(frame.index.names) <= set(frame.columns):
+        return frame
+    return frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+
+
+def _written_rows(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which rows hold anything."""
+    empty = np.arange(len(frame))
+    for _, column in frame.items():
+        cells = column.iloc[empty] if len(empty) < len(frame) else column
+        blank = cells.isna().to_numpy()
+        if not pd.api.types.is_numeric_dtype(cells.dtype):
+            distinct = cells.cat.categories if cells.dtype == "category" else cells.dropna().unique()
+            blank = (
+                blank | cells.isin([cell for cell in distinct.tolist() if not str(cell).strip()]).to_numpy()
+            )
+        empty = empty[blank]
+        if not len(empty):
+            break
+    written = np.ones(len(frame), bool)
+    written[empty] = False
+    return written

@@ -1,0 +1,87 @@
+"""From recorded times to seconds."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irt_rg.config.data import TimeUnit
+from irt_rg.config.text import counted
+from irt_rg.data.table import Table
+from irt_rg.errors import InputError
+
+UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "min": "minutes"}
+LONGEST_MEDIAN = 500  # no test has a median time of over eight minutes for an item
+SHORTEST_MEDIAN = 0.2  # nor one below a simple reaction time
+
+
+def read_times(table: Table, column: str, rows: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
+    """A column of times in the file's unit, with NaN for missing codes. Only `rows` must be valid."""
+    advice = "Times are plain numbers; a code for a missing one goes in `data.missing.times`."
+    times = table.numbers(column, table.settings.missing.times, advice)
+    negative = times < 0 if rows is None else (times < 0) & rows
+    if negative.any():
+        row = int(np.argmax(negative))
+        logs = np.nanmax(times) < 15 and len(np.unique(times[negative])) > 1
+        fix = (
+            "These look like log times: give the times themselves."
+            if logs
+            else "If it is a code for a missing time, list it in `data.missing.times`; if these are log times, "
+            "give the times themselves."
+        )
+        raise InputError(f"{table.where(row, column)}: the time {times[row]:g} is negative. {fix}")
+    return times
+
+
+def to_seconds(times: NDArray[np.float64], unit: TimeUnit | None, source: str) -> list[str]:
+    """Convert `times` in place, with NaN for a time of 0, and say what the user should know."""
+    notes = []
+    if zeros := int((times == 0).sum()):
+        times[times == 0] = np.nan
+        notes.append(f"{counted(zeros, 'time')} of 0 counted as unknown.")
+    sample = typical_times(times)
+    if not len(sample):
+        return notes
+    if unit is None and (doubt := unit_doubt(sample)):
+        raise InputError(
+            f"{source}: the times look like {doubt}, and no unit is stated. Set `data.time_unit` in a config "
+            "to s, ms or min; log times must be turned back into times first."
+        )
+    notes += _repeated_extreme(times, float(np.median(sample)))
+    if unit == "ms":
+        times /= 1000
+    elif unit == "min":
+        times *= 60
+    median = float(np.median(typical_times(times)))
+    if not SHORTEST_MEDIAN <= median <= LONGEST_MEDIAN:
+        notes.append(
+            f"The median time is {median:.3g} s: check that `data.time_unit: {unit or 's'}` is right."
+        )
+    return notes
+
+
+def typical_times(times: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The known times, thinned to about 100,000 by taking whole rows."""
+    known = np.isfinite(times)
+    step = max(1, int(known.sum()) // 100_000)
+    return times[::step][known[::step]]
+
+
+def unit_doubt(times: NDArray[np.float64]) -> str | None:
+    """What positive `times` look like, if not seconds."""
+    median, high = np.quantile(times, [0.5, 0.99])
+    if median > LONGEST_MEDIAN:
+        return f"milliseconds (their median is {median:,.0f})"
+    # Logs of seconds stay below 8, and logs of milliseconds bunch around 10. Real times have a long tail.
+    if high < 8 or (high < 15 and high < 1.5 * median):
+        return f"logs or minutes (99% are below {high:.1f})"
+    return None
+
+
+def _repeated_extreme(times: NDArray[np.float64], median: float) -> list[str]:
+    longest = float(np.nanmax(times))
+    repeats = int((times == longest).sum())
+    if repeats < 3 or longest < 20 * median:
+        return []
+    return [
+        f"The longest time, {longest:.10g}, occurs {repeats:,} times. If it is a code for a missing time, "
+        "list it in `data.missing.times`."
+    ]

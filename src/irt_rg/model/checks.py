@@ -1,0 +1,132 @@
+"""Whether the data can identify a model, before any sampling."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irt_rg.config.text import counted, listing, quoted
+from irt_rg.data.dataset import MISSING
+from irt_rg.errors import InputError
+from irt_rg.model.linking import check_linking
+from irt_rg.model.rank import spans_constant
+from irt_rg.model.specification import Model
+
+CONFOUNDED = 0.8  # share of a covariate's variance; its standard error is then more than doubled
+FEW_RESPONSES = 20
+
+
+def check_model(model: Model) -> list[str]:
+    """Warnings about `model`. Raises InputError if the data cannot identify it."""
+    _require_times(model)
+    _require_options(model)
+    if len(model.test.items) < 2 or model.n_persons < 2:
+        shape = f"{counted(model.n_persons, 'person')} and {counted(len(model.test.items), 'item')}"
+        raise InputError(f"The data hold {shape}: a model needs at least two of each.")
+    return [*check_linking(model), *data_warnings(model), *_switch_warnings(model), *_confounding(model)]
+
+
+def data_warnings(model: Model) -> list[str]:
+    data, test = model.data, model.test
+    answered, right = (data.scores != MISSING).sum(axis=0), (data.scores == 1).sum(axis=0)
+    prior = "" if "b" in model.regressions else "; the prior sets that difficulty"
+    faults = [
+        (f"Nobody answered {{}}{prior}.", test.items, answered == 0),
+        (f"Everyone got {{}} right{prior}.", test.items, (answered > 0) & (right == answered)),
+        (f"Nobody got {{}} right{prior}.", test.items, (answered > 0) & (right == 0)),
+        (
+            f"Fewer than {FEW_RESPONSES} persons answered {{}}.",
+            test.items,
+            (answered > 0) & (answered < FEW_RESPONSES),
+        ),
+        (
+            "No answers from the persons {}; their ability rests on the population.",
+            data.persons,
+            (data.scores == MISSING).all(axis=1),
+        ),
+    ]
+    if model.settings.times and data.seconds is not None:
+        timed = np.isfinite(data.seconds).sum(axis=0)
+        equal = np.fmin.reduce(data.seconds) == np.fmax.reduce(data.seconds)
+        faults.append(
+            ("There is no time for {}; the prior sets its time parameters.", test.pages, timed == 0)
+        )
+        faults.append(
+            ("Every time for {} is the same: is it a code or a time limit?", test.pages, equal & (timed > 2))
+        )
+    return [text.format(_chosen(names, which)) for text, names, which in faults if which.any()]
+
+
+def share_explained(values: NDArray, group: NDArray) -> float:
+    """The share of the variance of `values` that lies between groups, less what chance would put there.
+
+    This is the adjusted R^2 of a one-way analysis of variance.
+    """
+    size = np.bincount(group)
+    means = np.bincount(group, values) / np.maximum(size, 1)
+    free = len(values) - np.count_nonzero(size)
+    if free < 1 or not values.var():
+        return 1.0
+    return float(1 - ((values - means[group]) ** 2).sum() / free / values.var(ddof=1))
+
+
+def _chosen(names: tuple[str, ...], which: NDArray[np.bool_]) -> str:
+    return listing(names[position] for position in np.flatnonzero(which))
+
+
+def _require_times(model: Model) -> None:
+    seconds = model.data.seconds
+    if model.settings.times and (seconds is None or not np.isfinite(seconds).any()):
+        raise InputError(
+            f"The model {model.settings.name} needs response times, and {'none were found' if seconds is None else 'all are missing'}. "
+            "Give a times file (--times or `data.times`), or name the time columns in the item table, "
+            "`test.patterns.time` or `data.long.time`; or fit a model without times: no-rt, rasch or lltm."
+        )
+
+
+def _require_options(model: Model) -> None:
+    if model.guesses and (unknown := np.isnan(model.test.options)).any():
+        raise InputError(
+            f"A guessing model needs the number of options of every item, and there is none for "
+            f"{_chosen(model.test.items, unknown)}. Give --options or `test.options`, or the item table's column "
+            "`options`; if its empty cells mean open items, set `test.blank_options: open`."
+        )
+
+
+def _switch_warnings(model: Model) -> list[str]:
+    settings, test, warnings = model.settings, model.test, []
+    if settings.testlets and not model.testlet_effects:
+        warnings.append("The test has no testlets, so the model has no testlet effects.")
+    gamma = model.testlet_effects.get("gamma")
+    if gamma and (gamma.item_column == 0).all():
+        warnings.append("One testlet holds every item, so only the priors separate its effect from ability.")
+    if model.guesses and settings.times and not test.has_own_page.any():
+        warnings.append("No item has a time of its own, so guessing is inferred from the responses only.")
+    if not settings.intercept and all(spans_constant(r.design.matrix) for r in model.regressions.values()):
+        warnings.append(
+            "`model.intercept: false` changes nothing here. To drop a formula's intercept, write `~ 0 + ...`."
+        )
+    return warnings
+
+
+def _confounding(model: Model) -> list[str]:
+    """Guess covariates that the item, or the person, fixes or nearly fixes."""
+    if not (covariates := model.guess_covariates):
+        return []
+    cells = model.cells
+    unit = cells.person if model.settings.guessing == "person" else cells.item
+    warnings = []
+    for position, name in enumerate(covariates.names):
+        values = covariates.within[:, position] + covariates.between[unit, position]
+        for kind, group in (("item", cells.item), ("person", cells.person)):
+            share = share_explained(values, group)
+            if share > 1 - 1e-9:
+                warnings.append(
+                    f"The {kind} fixes the guess covariate {quoted(name)} (100% of its variance), so its effect "
+                    f"compares different {kind}s, and is confounded with whatever else differs between them."
+                )
+            elif share >= CONFOUNDED:
+                warnings.append(
+                    f"The guess covariate {quoted(name)} is confounded with the {kind}: the {kind} explains "
+                    f"{share:.0%} of its variance. Its effect is mostly a comparison of different {kind}s, and "
+                    f"takes up whatever else differs between them."
+                )
+    return warnings

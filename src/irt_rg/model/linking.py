@@ -1,0 +1,50 @@
+"""Whether the booklets of a test share enough to be put on one scale."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irt_rg.config.text import listing
+from irt_rg.data.dataset import MISSING
+from irt_rg.errors import InputError
+from irt_rg.model.rank import dependence
+from irt_rg.model.specification import Model
+
+
+def check_linking(model: Model) -> list[str]:
+    """Refuse sets of items that no person connects, unless features without a residual do."""
+    group = linked_groups(model.data.scores != MISSING)
+    labels = np.unique(group[group >= 0])
+    if len(labels) < 2:
+        return []
+    items = np.array(model.test.items, object)
+    sets = "; ".join(f"({listing(items[group == label], 3)})" for label in labels[:4])
+    fault = f"The items fall into {len(labels)} booklets that share no items: {sets}{'; ...' if len(labels) > 4 else ''}."
+    regression = model.regressions.get("b")
+    if regression and not regression.residual_sd:
+        # Features link the booklets unless they can shift one against the rest, as its persons' mean could.
+        answered = group >= 0
+        design, booklets = regression.design.matrix[answered], group[answered, None] == labels
+        own = len(dependence(np.column_stack([design, np.ones(len(design))])))
+        if len(dependence(np.column_stack([design, booklets]))) == own:
+            return [f"{fault} Only the features link them."]
+    raise InputError(
+        f"{fault} Their difficulties cannot be told from their takers' abilities. Add the common items, check that "
+        "these have one name in every booklet, or fit each booklet apart with `test.include`."
+    )
+
+
+def linked_groups(answered: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """For each item, a label shared by all items that a chain of persons links to it; -1 if nobody answered."""
+    group = np.where(answered.any(axis=0), 0, -1)
+    waiting = group == 0
+    unvisited = np.ones(len(answered), bool)
+    label = 0
+    while waiting.any():
+        reached = np.arange(len(group)) == np.argmax(waiting)
+        while reached.any():
+            group[reached], waiting[reached] = label, False
+            takers = unvisited & answered[:, reached].any(axis=1)
+            unvisited[takers] = False
+            reached = waiting & answered[takers].any(axis=0)
+        label += 1
+    return group
