@@ -6,21 +6,17 @@ A score is a sign: 1 right, -1 wrong, 0 missing. A weight of 0 drops a missing t
 import numpy as np
 
 from irt_rg.engines.native.compiler import inlined
-from irt_rg.engines.native.fastmath import HALF, ONE, ZERO, Real, exp, exp_below, log
+from irt_rg.engines.native.fastmath import HALF, ONE, ZERO, Real, exp_below, log
 from irt_rg.model.likelihood import LOG_SQRT_2PI as _LOG_SQRT_2PI
 
 LOG_SQRT_2PI = np.float32(_LOG_SQRT_2PI)
 IMPOSSIBLE = np.float32(-1e30)  # stands for log 0, so that nothing is ever infinite
 
-# Odds beyond these are as good as certain, and their products stay within float32.
-_MAX_LOG_ODDS_WRONG = np.float32(25)
-_MAX_LOG_ODDS_GUESS = np.float32(30)
-
 
 @inlined
 def log_chance(sign: Real, log_right: Real, log_wrong: Real) -> Real:
     """log P(score | guess)."""
-    return log_right if sign > ZERO else (log_wrong if sign < ZERO else ZERO)
+    return by_score(sign, log_right, log_wrong, ZERO)
 
 
 @inlined
@@ -42,19 +38,12 @@ def log_mixture(sign: Real, logit: Real, solution: Real, guess: Real) -> Real:
 
 
 @inlined
-def score_slope(sign: Real, logit: Real) -> Real:
-    """The derivative of log P(score) in the logit."""
-    return sign / (ONE + exp(sign * logit))
+def score_probability(sign: Real, odds_wrong: Real) -> Real:
+    """P(score | solution); 1 for a missing score."""
+    right = ONE / (ONE + odds_wrong)
+    return by_score(sign, right, right * odds_wrong, ONE)
 
 
 @inlined
-def mixture_weights(sign: Real, logit: Real, guess_log_odds: Real) -> tuple[Real, Real]:
-    """P(solution | data), and the derivative of the mixture's log in the logit.
-
-    `guess_log_odds` holds all the evidence except P(score | solution).
-    """
-    odds_against = abs(sign) * exp_below(-sign * logit, _MAX_LOG_ODDS_WRONG)
-    inverse_score = ONE + odds_against
-    guess_odds = exp_below(guess_log_odds, _MAX_LOG_ODDS_GUESS) * inverse_score
-    shared = ONE / (inverse_score * (ONE + guess_odds))  # one division serves both
-    return shared * inverse_score, shared * sign * odds_against
+def by_score(sign: Real, right: Real, wrong: Real, missing: Real) -> Real:
+    return right if sign > ZERO else (wrong if sign < ZERO else missing)

@@ -35,3 +35,9 @@ def inlined[F: Callable](function: F) -> F:
     """Compile a scalar function that loops call, and that must vanish into them to be vectorised."""
     compiled: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
     return compiled
+
+
+def viewer[F: Callable](function: F) -> F:
+    """Compile a function that gives a view of an array, which without reference counts only inlining allows."""
+    compiled: Any = numba.njit(inline="always", **_OPTIONS)(function)
+    return compiled

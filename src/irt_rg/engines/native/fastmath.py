@@ -17,7 +17,7 @@ type Real = Any  # a float32 inside a kernel
 ZERO, HALF, ONE, TWO = (np.float32(x) for x in (0, 0.5, 1, 2))
 LOG_2 = np.float32(np.log(2))
 LOG2_E = np.float32(1 / np.log(2))
-EXP_LIMIT = np.float32(80)
+EXP_LIMIT = np.float32(50)  # leaves room for products to stay finite and normal
 
 # The Chebyshev interpolant of 2^x on [-1/2, 1/2], as powers of x.
 _E0, _E1, _E2, _E3, _E4, _E5 = (
@@ -57,12 +57,14 @@ def _nearest_power_of_two(_: Any, x: Any) -> Any:
 
 @inlined
 def exp_below(x: Real, limit: Real) -> Real:
-    """exp(x), with x held between -80 and `limit`."""
+    """exp(x), with x held between -50 and `limit`."""
     x = x if x < limit else limit
     x = x if x > -EXP_LIMIT else -EXP_LIMIT
     power = np.rint(x * LOG2_E)
     r = x * LOG2_E - power
-    return _times_power_of_two(_E0 + r * (_E1 + r * (_E2 + r * (_E3 + r * (_E4 + r * _E5)))), power)  # type: ignore[call-arg]
+    square = r * r
+    fraction = (_E0 + r * _E1) + square * ((_E2 + r * _E3) + square * (_E4 + r * _E5))
+    return _times_power_of_two(fraction, power)  # type: ignore[call-arg]
 
 
 @inlined

@@ -23,7 +23,7 @@ CONTIGUOUS = -1
 LANES = 8  # loops run over whole vectors of this many floats, so arrays end with that much to spare
 
 NODE = np.dtype(
-    [(name, np.int64) for name in ("kind", "start", "stop", "first_term", "last_term", "log_sd")]
+    [(name, np.int64) for name in ("kind", "start", "size", "position", "first_term", "last_term", "log_sd")]
     + [(name, np.float64) for name in ("first", "second")]
 )
 TERM = np.dtype([(name, np.int64) for name in ("coefficient", "source", "gather", "size")])
@@ -60,59 +60,66 @@ type Term = tuple[int, NDArray[np.intp]]
 
 
 class GraphBuilder:
-    """Lays out nodes in the order given, parents first: sampled ones from 0 up, and the others after them."""
+    """Lays out nodes in the order given, which must put parents first.
 
-    def __init__(self, dimension: int) -> None:
-        self.dimension = dimension
-        self.n_sampled = 0
-        self.n_values = dimension
-        self.precision = np.ones(dimension, np.float32)  # a first guess at the posterior's, for the metric
+    `precision` is a rough guess at each element's posterior precision, from which adaptation starts.
+    """
+
+    def __init__(self) -> None:
+        self._n_values = 0
+        self._dimension = 0
         self._nodes: list[tuple] = []
         self._terms: list[tuple] = []
         self._indices = IndexPool()
         self._constants: list[tuple[Run, NDArray]] = []
+        self._precisions: list[NDArray] = []
         self.one = self.constant(1.0).start
 
     def constant(self, value: ArrayLike) -> Run:
         array = np.atleast_1d(np.asarray(value, np.float32))
-        run = self._reserve(len(array), sampled=False)
+        run = self._reserve(len(array))
         self._constants.append((run, array))
         return run
 
-    def sampled(self, kind: int, precision: ArrayLike, prior: tuple[float, float], *terms: Term) -> Run:
-        """A node with a fixed prior, as long as `precision`."""
-        return self._add(kind, np.atleast_1d(precision), terms, self.one, prior)
+    def fixed_prior(self, kind: int, precision: ArrayLike, prior: tuple[float, float], *terms: Term) -> Run:
+        return self._sampled(kind, precision, list(terms), self.one, prior)
 
     def normal(self, precision: ArrayLike, terms: list[Term], log_sd: int) -> Run:
-        return self._add(NORMAL, np.atleast_1d(precision), tuple(terms), log_sd, (0.0, 0.0))
+        return self._sampled(NORMAL, precision, terms, log_sd, (0.0, 0.0))
 
     def linear(self, terms: list[Term]) -> Run:
-        return self._add(LINEAR, np.empty(len(terms[0][1])), tuple(terms), self.one, (0.0, 0.0))
+        return self._add(LINEAR, len(terms[0][1]), terms, self.one, (0.0, 0.0))
 
-    def finish(self) -> tuple[Graph, NDArray[np.float32]]:
-        """The graph, and a vector that holds its constants."""
-        values = np.zeros(self.n_values + LANES, np.float32)
+    def graph(self) -> Graph:
+        return Graph(np.array(self._nodes, NODE), np.array(self._terms, TERM), self._indices.array())
+
+    def blank_values(self) -> NDArray[np.float32]:
+        """A vector with the constants in place."""
+        values = np.zeros(self._n_values + LANES, np.float32)
         for run, array in self._constants:
             values[run.slice] = array
-        return Graph(np.array(self._nodes, NODE), np.array(self._terms, TERM), self._indices.array()), values
+        return values
 
-    def _reserve(self, size: int, sampled: bool) -> Run:
-        if sampled:
-            self.n_sampled += size
-            return Run(self.n_sampled - size, size)
-        self.n_values += size
-        return Run(self.n_values - size, size)
+    def precision(self) -> NDArray:
+        return np.concatenate(self._precisions)
 
-    def _add(
-        self, kind: int, precision: NDArray, terms: tuple[Term, ...], log_sd: int, prior: tuple[float, float]
+    def _reserve(self, size: int) -> Run:
+        self._n_values += size
+        return Run(self._n_values - size, size)
+
+    def _sampled(
+        self, kind: int, precision: ArrayLike, terms: list[Term], log_sd: int, prior: tuple[float, float]
     ) -> Run:
-        run = self._reserve(len(precision), sampled=kind != LINEAR)
-        if kind != LINEAR and run.start + run.size <= self.dimension:
-            self.precision[run.slice] = precision
-        first_term = len(self._terms)
-        for coefficient, sources in terms:
-            self._terms.append((coefficient, *self._indices.add(sources), len(sources)))
-        self._nodes.append((kind, run.start, run.start + run.size, first_term, len(self._terms), log_sd, *prior))
+        self._precisions.append(np.atleast_1d(precision))
+        run = self._add(kind, len(self._precisions[-1]), terms, log_sd, prior)
+        self._dimension += run.size
+        return run
+
+    def _add(self, kind: int, size: int, terms: list[Term], log_sd: int, prior: tuple[float, float]) -> Run:
+        run = self._reserve(size)
+        first = len(self._terms)
+        self._terms += [(factor, *self._indices.add(sources), len(sources)) for factor, sources in terms]
+        self._nodes.append((kind, run.start, size, self._dimension, first, len(self._terms), log_sd, *prior))
         return run
 
 

@@ -1,0 +1,78 @@
+"""The native engine's chain."""
+
+import json
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irt_rg.engines import ChainStarter
+from irt_rg.engines.native import hmc
+from irt_rg.engines.native.adaptation import Adaptation, initial_tuning
+from irt_rg.engines.native.levels import LevelShift
+from irt_rg.engines.native.target import Target, Walker
+from irt_rg.engines.native.translate import read_values, write_values
+from irt_rg.model.specification import Model, Values
+from irt_rg.model.start import starting_values
+
+
+def prepare(model: Model) -> ChainStarter:
+    return partial(NativeChain, Target(model))
+
+
+class NativeChain:
+    """An iteration is one trajectory over all parameters, then a shift of their common levels."""
+
+    def __init__(self, target: Target, seed: np.random.SeedSequence, burn_in: int) -> None:
+        self._hierarchy = target.hierarchy
+        self._rng = np.random.default_rng(seed)
+        self._walker = walker = Walker(target)
+        write_values(target.hierarchy, starting_values(target.model, self._rng), walker.current.values)
+        self._tuning = initial_tuning(walker)
+        walker.weigh(walker.current)
+        self._adaptation = Adaptation(walker, burn_in)
+        self._shift_levels = LevelShift(target)
+        self._counts = np.zeros(2, np.int64)
+
+    def burn_in(self, iterations: int) -> None:
+        for _ in range(iterations):
+            self._adaptation.learn(hmc.transition(self._walker, self._tuning, self._rng), self._tuning)
+            self._shift_levels(self._walker, self._rng)
+
+    def advance(self, iterations: int) -> Values:
+        vectors = np.empty((iterations, len(self._walker.current.values)), np.float32)
+        for vector in vectors:
+            outcome = hmc.transition(self._walker, self._tuning, self._rng)
+            self._shift_levels(self._walker, self._rng)
+            self._counts += (outcome.divergent, outcome.gradients)
+            vector[:] = self._walker.current.values
+        return read_values(self._hierarchy, vectors)
+
+    def statistics(self) -> dict[str, int]:
+        return dict(zip(("divergences", "gradients"), self._counts.tolist(), strict=True))
+
+    def save(self) -> dict[str, NDArray]:
+        point, tuning = self._walker.current, self._tuning
+        scalars = [point.log_likelihood, point.log_prior, point.log_jacobian, tuning.step, tuning.duration]
+        generator = np.frombuffer(json.dumps(self._rng.bit_generator.state).encode(), np.uint8)
+        arrays = {name: array.copy() for name, array in self._arrays().items()}
+        return arrays | {"scalars": np.array(scalars), "generator": generator}
+
+    def restore(self, state: dict[str, NDArray]) -> None:
+        point, tuning = self._walker.current, self._tuning
+        for name, array in self._arrays().items():
+            array[...] = state[name]
+        scalars = state["scalars"].tolist()
+        point.log_likelihood, point.log_prior, point.log_jacobian, tuning.step, tuning.duration = scalars
+        self._rng.bit_generator.state = json.loads(state["generator"].tobytes())
+
+    def _arrays(self) -> dict[str, NDArray]:
+        point = self._walker.current
+        return {
+            **point.state._asdict(),
+            **self._adaptation.memory,
+            "by_row": point.by_row,
+            "centring": self._walker.centring.view(np.float32),
+            "scale": self._tuning.scale,
+            "statistics": self._counts,
+        }

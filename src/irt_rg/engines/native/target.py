@@ -1,0 +1,105 @@
+"""The posterior as the native engine sees it, and a chain's place in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irt_rg.engines.native.blocks import block_scratch
+from irt_rg.engines.native.graph import CENTRING, Run
+from irt_rg.engines.native.graph_kernels import State, link, log_prior
+from irt_rg.engines.native.hierarchy import Hierarchy
+from irt_rg.engines.native.layout import Packer
+from irt_rg.engines.native.likelihood_kernels import log_likelihood
+from irt_rg.engines.native.trajectory import Workspace, integrate
+from irt_rg.model.specification import Model
+
+
+class Target:
+    """What the chains of one model share. Nothing writes to it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.hierarchy = Hierarchy(model)
+        self.data = Packer(self.hierarchy).layout()
+        self.graph = self.hierarchy.builder.graph()
+        self.rough_precision = self.hierarchy.builder.precision()
+        self.dimension = len(self.rough_precision)
+        runs = self.hierarchy.runs
+        personal = [runs[name] for name in ("theta", "tau", "zeta") if name in runs]
+        personal += [testlet.run for testlets in self.hierarchy.in_testlet.values() for testlet in testlets]
+        self.is_personal = np.zeros(self.dimension, bool)
+        for run in personal:
+            self.is_personal[self.position_of(run)] = True
+
+    def position_of(self, run: Run) -> slice:
+        """Where a sampled run of the values lies in the position."""
+        nodes = self.graph.nodes
+        start = int(nodes["position"][np.searchsorted(nodes["start"], run.start)])
+        return slice(start, start + run.size)
+
+
+@dataclass
+class Point:
+    """A state with the parts of its log density."""
+
+    state: State
+    by_row: NDArray[np.float64]  # the log likelihood of each row of the layout
+    log_likelihood: float = 0.0
+    log_prior: float = 0.0
+    log_jacobian: float = 0.0
+
+    @property
+    def values(self) -> NDArray[np.float32]:
+        return self.state.values
+
+    @property
+    def log_density(self) -> float:
+        """Of the position."""
+        return self.log_likelihood + self.log_prior + self.log_jacobian
+
+
+class Walker:
+    """A chain's current point, a spare one for proposals, and the kernels that evaluate them."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.current, self.proposal = self._blank_point(), self._blank_point()
+        self.centring = np.zeros(len(target.graph.nodes), CENTRING)
+        self.centring["mean"] = 1
+        sizes = (len(self.current.values), target.dimension, target.graph.nodes["size"].max())
+        by_value, gradient, for_graph = (np.zeros(size, np.float32) for size in sizes)
+        self.work = Workspace(by_value, gradient, for_graph, block_scratch())
+
+    def relink(self, point: Point) -> None:
+        """Update the position and the prior after a change to the values, or to the centring."""
+        point.log_jacobian = link(self.target.graph, self.centring, point.state, self.work.for_graph, False)
+        point.log_prior = log_prior(self.target.graph, point.state)
+
+    def weigh(self, point: Point) -> None:
+        """Update the likelihood."""
+        point.log_likelihood = log_likelihood(
+            self.target.data, point.values, self.work.for_blocks, point.by_row
+        )
+
+    def propose_values(self) -> NDArray[np.float32]:
+        """The proposal's values, as a copy of the current ones to be changed."""
+        self.proposal.values[:] = self.current.values
+        return self.proposal.values
+
+    def propose_trajectory(self, momentum: NDArray, scale: NDArray, kicks: NDArray, drifts: NDArray) -> None:
+        target, point = self.target, self.proposal
+        point.state.position[:] = self.current.state.position
+        point.log_jacobian = integrate(
+            target.graph, target.data, self.centring, point.state, momentum, scale, kicks, drifts, self.work
+        )
+        point.log_prior = log_prior(target.graph, point.state)
+        self.weigh(point)
+
+    def accept(self) -> None:
+        self.current, self.proposal = self.proposal, self.current
+
+    def _blank_point(self) -> Point:
+        position, deviations = np.zeros((2, self.target.dimension), np.float32)
+        values = self.target.hierarchy.builder.blank_values()
+        return Point(State(position, values, deviations), np.zeros(len(self.target.data.rows)))

@@ -1,0 +1,58 @@
+"""Hamiltonian dynamics."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irt_rg.engines.native.compiler import kernel, routine
+from irt_rg.engines.native.fastmath import Real
+from irt_rg.engines.native.graph import Graph
+from irt_rg.engines.native.graph_kernels import State, link, pull_back
+from irt_rg.engines.native.layout import Layout
+from irt_rg.engines.native.gradient_kernels import add_gradient
+from irt_rg.engines.native.vectors import clear
+
+_FROM_POSITION = np.True_  # a literal True would compile `link` a second time
+
+
+class Workspace(NamedTuple):
+    by_value: NDArray[np.float32]
+    gradient: NDArray[np.float32]  # in the position, as the last trajectory left it
+    for_graph: NDArray[np.float32]
+    for_blocks: NDArray[np.float32]
+
+
+@kernel
+def integrate(
+    graph: Graph,
+    data: Layout,
+    centring: NDArray,
+    state: State,
+    momentum: NDArray,
+    scale: NDArray,
+    kicks: NDArray,
+    drifts: NDArray,
+    work: Workspace,
+) -> float:
+    """Alternate the given kicks and drifts, in place, and give the log Jacobian at the end.
+
+    Momenta are standard normal: `scale`, the square root of the inverse mass, multiplies both updates.
+    """
+    log_jacobian = 0.0
+    for stage in range(len(kicks)):
+        log_jacobian = link(graph, centring, state, work.for_graph, _FROM_POSITION)
+        clear(work.by_value)
+        add_gradient(data, state.values, work.by_value, work.for_blocks)
+        pull_back(graph, centring, state, work.by_value, work.gradient, work.for_graph)
+        _kick_and_drift(state.position, momentum, work.gradient, scale, kicks[stage], drifts[stage])
+    return log_jacobian
+
+
+@routine
+def _kick_and_drift(
+    position: NDArray, momentum: NDArray, gradient: NDArray, scale: NDArray, kick: Real, drift: Real
+) -> None:
+    for k in range(len(position)):
+        momentum[k] += kick * scale[k] * gradient[k]
+        position[k] += drift * scale[k] * momentum[k]
