@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
 
 from irt_rg.model.cells import Cells
+from irt_rg.model.likelihood import class_log_densities, solution_logit
 from irt_rg.model.specification import Model, Values
 from irt_rg.posterior.result import Posterior
 
@@ -36,6 +38,21 @@ def on_cells(model: Model, chosen: NDArray[np.bool_]) -> Model:
         cells=Cells(cells.person[chosen], cells.item[chosen], cells.score[chosen], cells.log_time[chosen]),
         guess_covariates=covariates and replace(covariates, within=covariates.within[chosen]),
     )
+
+
+def success_given_time(model: Model, values: Values) -> tuple[NDArray, NDArray]:
+    """For each cell, with its time seen but not its score: P(guess), and P(a solution that is right)."""
+    right = expit(solution_logit(model, values))
+    if not model.guesses:
+        return np.zeros_like(right), right
+    solution, guess = class_log_densities(model, values, use_scores=False)
+    return expit(guess - solution), expit(solution - guess) * right
+
+
+def mean_and_interval(draws: ArrayLike) -> NDArray:
+    """The mean over the first axis and the ends of its 95% interval, along a new first axis."""
+    draws = np.asarray(draws, float)
+    return np.array([draws.mean(axis=0), *np.quantile(draws, [0.025, 0.975], axis=0)])
 
 
 def _spread(available: int, limit: int) -> NDArray[np.intp]:

@@ -14,11 +14,9 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
-from irt_rg.analysis.draws import joint_draws, on_cells
+from irt_rg.analysis.draws import joint_draws, on_cells, success_given_time
 from irt_rg.data.dataset import MISSING
-from irt_rg.model.likelihood import class_log_densities, solution_logit
 from irt_rg.model.specification import Model
 from irt_rg.posterior.result import Posterior
 
@@ -160,9 +158,7 @@ def _without_own_score(posterior: Posterior, model: Model) -> tuple[NDArray, NDA
     chance, right = model.test.chance[model.cells.item], model.cells.score == 1
     sums = np.zeros((3, len(right)))
     for values in joint_draws(posterior, DRAWS):
-        solution, guessing = class_log_densities(model, values, use_scores=False)
-        guess = expit(guessing - solution)
-        solved = expit(solution - guessing) * expit(solution_logit(model, values))
+        guess, solved = success_given_time(model, values)
         success = guess * chance + solved
         weight = 1 / np.maximum(np.where(right, success, 1 - success), 1e-12)
         sums += weight, weight * guess, weight * solved

@@ -1,0 +1,59 @@
+"""Posterior predictive checks: statistics of the data against those of data simulated from the fit.
+
+Each replicate has new persons from the fitted population, with the real pattern of missing cells. Keeping
+the fitted persons would let their testlet effects reproduce any dependence, and blunt the checks.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from irt_rg.analysis.draws import population_draws
+from irt_rg.analysis.statistics import DataStatistics
+from irt_rg.model.generate import draw_data
+from irt_rg.model.population import draw_persons
+from irt_rg.posterior.result import Posterior
+
+FALSE_ALARM = 0.01  # for a whole check, however many items it has
+MOST_REPLICATES, FEWEST_REPLICATES, SIMULATED_CELLS = 200, 60, 15_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    name: str
+    labels: tuple[str, ...]
+    observed: NDArray
+    replicated: NDArray  # replicates x labels; NaN where a replicate has no value
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each label that has a value. A flag needs a large z and a place beyond the replicates."""
+        frame = pd.DataFrame(self.replicated)
+        count, mean, spread = frame.count(), frame.mean(), frame.std()
+        low, lower, upper, high = frame.quantile([0.005, 0.025, 0.975, 0.995]).to_numpy()
+        usable = np.isfinite(self.observed) & (count >= len(frame) / 2)
+        z = (self.observed - mean) / (spread.clip(lower=1e-9) * np.sqrt(1 + 1 / count))
+        critical = -stdtrit(count - 1, FALSE_ALARM / (2 * max(usable.sum(), 1)))
+        flagged = (z.abs() > critical) & ((self.observed < low) | (self.observed > high))
+        columns = {"check": self.name, "label": self.labels, "observed": self.observed, "expected": mean}
+        return pd.DataFrame(columns | {"lower": lower, "upper": upper, "z": z, "flagged": flagged})[usable]
+
+
+def predictive_checks(posterior: Posterior, seed: int = 0) -> dict[str, Check]:
+    """The checks that apply to this test and model, by name."""
+    model, rng = posterior.model, np.random.default_rng(seed)
+    statistics = DataStatistics(model)
+    count = int(np.clip(SIMULATED_CELLS // len(model.cells.item), FEWEST_REPLICATES, MOST_REPLICATES))
+    replicates = [
+        statistics(draw_data(model, values | draw_persons(model, values, rng), rng)[0])
+        for values in population_draws(posterior, count)
+    ]
+    checks = [
+        Check(name, statistics.labels[name], observed, np.array([each[name] for each in replicates]))
+        for name, observed in statistics(model.data).items()
+    ]
+    return {check.name: check for check in checks if np.isfinite(check.observed).any() and len(check.table)}

@@ -1,0 +1,132 @@
+"""How long a test takes with full effort: the sum, over a booklet's pages, of times on the solution line.
+
+For each posterior draw this gives a distribution over the population of test-takers. Speed scales a
+person's whole sum, so its normal distribution is convolved in exactly; only the rest is simulated.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from irt_rg.analysis.booklets import Booklet, find_booklets, pages_met
+from irt_rg.analysis.draws import mean_and_interval, population_draws
+from irt_rg.model.likelihood import solution_log_time
+from irt_rg.model.population import trait_means
+from irt_rg.model.specification import Model, Values
+from irt_rg.posterior.result import Posterior
+
+EVERYONE = "All test-takers"
+DRAWS = 200
+SIMULATED_PERSONS, FEWEST_SIMULATED = 8000, 400  # in all, and for one booklet
+LOG_MINUTES, STEP = np.linspace(-12, 18, 4096, retstep=True)  # the edges of the bins: wider than any test
+
+
+@dataclass(frozen=True, eq=False)
+class TimeNeeded:
+    booklet: str
+    persons: int
+    pages: float  # the mean number, where persons differ
+    finished: NDArray[np.float32]  # draws x LOG_MINUTES: the share who are done by then
+
+    def share_within(self, minutes: Sequence[float] | NDArray) -> NDArray:
+        """Rows for the mean and its 95% interval; a column for each limit."""
+        return mean_and_interval([np.interp(np.log(minutes), LOG_MINUTES, row) for row in self.finished])
+
+    def limit_for(self, shares: Sequence[float] | NDArray) -> NDArray:
+        """The same for the minutes that each share needs."""
+        return np.exp(mean_and_interval([np.interp(shares, row, LOG_MINUTES) for row in self.finished]))
+
+
+def time_needed(posterior: Posterior, booklets: list[Booklet] | None = None) -> list[TimeNeeded]:
+    """For each booklet; where there are several, the first entry is everyone, each on their own booklet."""
+    model = posterior.model
+    booklets = booklets or find_booklets(pages_met(model.data))
+    draws = list(population_draws(posterior, DRAWS))
+    count = max(SIMULATED_PERSONS // len(booklets), FEWEST_SIMULATED)
+    rng = np.random.default_rng(0)
+    groups = [_Group(model, booklet, count, rng) for booklet in booklets]
+    finished = np.empty((len(booklets), len(draws), len(LOG_MINUTES)), np.float32)
+    for k, values in enumerate(draws):
+        mean_speed = trait_means(model, values)[:, model.traits.index("tau")]
+        finished[:, k] = [group.finished(values, mean_speed) for group in groups]
+    sizes = [len(booklet.persons) for booklet in booklets]
+    pages = [float(booklet.pages.sum(axis=1).mean()) for booklet in booklets]
+    each = [TimeNeeded(b.name, *rest) for b, *rest in zip(booklets, sizes, pages, finished, strict=True)]
+    if len(each) == 1:
+        return each
+    weights = (np.array(sizes) / sum(sizes)).astype(np.float32)
+    return [
+        TimeNeeded(EVERYONE, sum(sizes), float(weights @ pages), np.tensordot(weights, finished, 1)),
+        *each,
+    ]
+
+
+def limits_table(needs: list[TimeNeeded], minutes: Sequence[float], shares: Sequence[float]) -> pd.DataFrame:
+    """A row for each booklet and each given limit or share."""
+    rows = []
+    for need in needs:
+        about = {"booklet": need.booklet, "persons": need.persons, "pages": need.pages}
+        for limit, share in zip(minutes, need.share_within(minutes).T, strict=True):
+            rows.append(about | {"given": "minutes", "minutes": limit} | _with_interval("share", share))
+        for share, limit in zip(shares, need.limit_for(shares).T, strict=True):
+            rows.append(about | {"given": "share", "share": share} | _with_interval("minutes", limit))
+    estimates = [f"{name}{end}" for name in ("minutes", "share") for end in ("", "_lower", "_upper")]
+    return pd.DataFrame(rows, columns=["booklet", "persons", "pages", "given", *estimates])
+
+
+def curves_table(needs: list[TimeNeeded], points: int = 80) -> pd.DataFrame:
+    """The share who finish, over the limits that suit from 0.5% to 99.5% of each booklet's test-takers."""
+    curves = []
+    for need in needs:
+        minutes = np.geomspace(*need.limit_for([0.005, 0.995])[0], points)
+        share = _with_interval("share", need.share_within(minutes))
+        curves.append(pd.DataFrame({"booklet": need.booklet, "minutes": minutes} | share))
+    return pd.concat(curves, ignore_index=True)
+
+
+class _Group:
+    """Simulated test-takers of a booklet. All draws share their noise, so it widens no interval."""
+
+    def __init__(self, model: Model, booklet: Booklet, count: int, rng: np.random.Generator) -> None:
+        self.model = model
+        member = np.resize(rng.permutation(len(booklet.persons)), count)
+        self.like = booklet.persons[member]  # whose covariates each has
+        self.person, self.page = np.nonzero(booklet.pages[member % len(booklet.pages)])
+        self.residual = np.empty(len(self.page))
+        for page in np.unique(self.page):
+            self.residual[self.page == page] = _even_normal(np.sum(self.page == page), rng)
+        effect = model.testlet_effects.get("lambda")
+        self.testlet = (
+            np.column_stack([_even_normal(count, rng) for _ in effect.testlets]) if effect else None
+        )
+
+    def finished(self, values: Values, mean_speed: NDArray) -> NDArray:
+        persons = {"tau": mean_speed[self.like]}
+        if self.testlet is not None:
+            persons["lambda"] = self.testlet * np.sqrt(values["var_lambda"])
+        log_time = solution_log_time(self.model, values | persons, self.person, self.page)
+        seconds = np.bincount(self.person, np.exp(log_time + self.residual / values["alpha"][self.page]))
+        return _blurred_distribution(np.log(seconds / 60), float(values["var_tau"]))
+
+
+def _even_normal(count: int, rng: np.random.Generator) -> NDArray:
+    """One normal value from each of `count` equally likely strata, in random order."""
+    return ndtri((rng.permutation(count) + rng.random(count)) / count)
+
+
+def _blurred_distribution(log_minutes: NDArray, variance: float) -> NDArray:
+    """The distribution function, on LOG_MINUTES, of a sample plus normal noise."""
+    size = len(LOG_MINUTES)
+    bins = np.ceil((log_minutes - LOG_MINUTES[0]) / STEP).clip(0, size - 1).astype(np.intp)
+    frequency = 2 * np.pi * np.fft.rfftfreq(size, STEP)
+    spectrum = np.fft.rfft(np.bincount(bins, minlength=size)) * np.exp(-0.5 * variance * frequency**2)
+    done = np.cumsum(np.fft.irfft(spectrum).clip(0))
+    return done / done[-1]
+
+
+def _with_interval(name: str, rows: NDArray) -> dict[str, NDArray]:
+    return dict(zip((name, f"{name}_lower", f"{name}_upper"), rows, strict=True))

@@ -1,0 +1,77 @@
+"""`irt_rg.report`"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from irt_rg.config.load import validate
+from irt_rg.config.report import ReportSettings
+from irt_rg.errors import InputError
+from irt_rg.output.folder import staged_folder
+from irt_rg.output.progress import show_progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from irt_rg.api.fit import Fit
+    from irt_rg.reporting.blocks import Finding
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    path: Path  # of the page; its figures and tables lie beside it
+    findings: list[Finding] = field(repr=False)
+    tables: dict[str, pd.DataFrame] = field(repr=False)  # by the name of each CSV file, as "time_limits"
+
+    def __str__(self) -> str:
+        lines = [f"{finding.topic + ':':<13}{finding.headline}" for finding in self.findings]
+        return "\n".join([*lines, "", f"The report is {self.path}"])
+
+
+def report(
+    fit: Fit | Path | str,
+    out: Path | str | None = None,
+    *,
+    time_limit: float | Iterable[float] = (),
+    share: float | Iterable[float] = (),
+    figures: str | Iterable[str] = (),
+    quiet: bool = False,
+) -> Report:
+    """Write one self-contained HTML page on a fit or its folder, with the figures and tables as files.
+
+    `out` is by default the fit's folder + `report`. It replaces an earlier report, and nothing else.
+    `time_limit` (minutes) and `share` (0 to 1) ask who could finish with full effort, and by when.
+    `figures` is "png", "pdf" or, by default, both.
+    """
+    asked = {"time_limit": _several(time_limit), "share": _several(share), "figures": _several(figures)}
+    settings = validate(ReportSettings, {name: given for name, given in asked.items() if given}, "report")
+
+    from irt_rg.api.fit import Fit, load  # only now, so that a bad flag answers at once
+
+    fitted = fit if isinstance(fit, Fit) else load(fit)
+    if (asked["time_limit"] or asked["share"]) and not fitted.posterior.model.settings.times:
+        raise InputError(
+            "Time limits need a model with times. Leave out --time-limit and --share, or fit one."
+        )
+    if out is None and fitted.folder is None:
+        raise InputError("This fit has not been saved, so give `out`, a folder for the report.")
+    folder = Path(out) if out is not None else Path(fitted.folder or "") / "report"
+
+    from irt_rg.reporting.write import PAGE, write_report
+
+    with (
+        staged_folder(
+            folder, overwrite=True, kind="report", inputs=[fitted.folder] if fitted.folder else []
+        ) as scratch,
+        show_progress("Analysing", quiet=quiet) as progress,
+    ):
+        name = Path(fitted.folder).resolve().name if fitted.folder else None
+        findings, tables = write_report(fitted.posterior, settings, name, scratch, progress)
+    return Report(folder / PAGE, findings, tables)
+
+
+def _several[T](given: T | Iterable[T]) -> list[T]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]  # type: ignore[list-item]

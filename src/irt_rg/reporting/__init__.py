@@ -1,0 +1,1 @@
+"""The HTML report of a fit: its evidence, words and figures."""
