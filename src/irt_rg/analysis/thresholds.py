@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from irt_rg.analysis.groups import ratio
 from irt_rg.analysis.thresholds_mixture import mixture_thresholds
 from irt_rg.data.dataset import MISSING, Dataset
 
@@ -116,5 +117,4 @@ def fidelity(flags: NDArray) -> NDArray[np.float64]:
 
 
 def _share_not_rapid(flags: NDArray, axis: int) -> NDArray[np.float64]:
-    judged = (flags != UNKNOWN).sum(axis=axis)
-    return np.where(judged > 0, (flags == 0).sum(axis=axis) / np.maximum(judged, 1), np.nan)
+    return ratio((flags == 0).sum(axis=axis), (flags != UNKNOWN).sum(axis=axis))

@@ -21,13 +21,14 @@ PATHS = {"data": DATA_PATHS, "test": ("items",), "model": FEATURE_KEYS}
 def load_config(
     source: str | PathLike | Mapping[str, Any] | FitConfig | None = None,
     overrides: Mapping[str, Any] | None = None,
+    folder: Path | None = None,
 ) -> FitConfig:
     """A config with its paths made absolute.
 
-    A file's paths are relative to that file; those of a mapping and of `overrides` to the working directory.
+    A file's paths are relative to that file; a mapping's to `folder`; otherwise to the working directory.
     An override of None changes nothing. For an override of `model.name`, see `override_model`.
     """
-    name, folder = "settings", Path()
+    name, folder = "settings", folder or Path()
     if isinstance(source, FitConfig):
         source = source.model_dump(exclude_unset=True)
     elif isinstance(source, str | PathLike):

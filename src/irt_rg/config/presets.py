@@ -28,6 +28,8 @@ def override_model(model: ModelSettings | Mapping[str, Any], changes: Mapping[st
         dropped += ["guess_covariates"]
     if switches.get("times") is False:
         dropped += ["time_features", "time_residual"]
+    if changes.get("discrimination_features"):
+        dropped += ["discrimination"]
     if name == "rasch":
         dropped += ["features", "residual"]
         dropped += ["discrimination", "discrimination_features", "discrimination_residual"]

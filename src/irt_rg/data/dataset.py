@@ -59,6 +59,7 @@ class Dataset:
     # Feature matrices, by the parameter they explain ("b", "beta", "a"), in the order of `test.items`.
     features: dict[str, pd.DataFrame] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what the user should know of how the files were read
+    files: tuple[str, ...] = ()  # a line on each file: its format, rows and layout
     input_hashes: dict[str, str] = field(default_factory=dict)
     # The `data:` and `test:` settings that read the user's own files, so that new persons' are read alike.
     reading: dict[str, Any] = field(default_factory=dict)

@@ -18,6 +18,7 @@ from irt_rg.config.yaml_file import dump_yaml
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.data.names import lookalikes, naturally_sorted
 from irt_rg.data.spreadsheet import write_csv
+from irt_rg.data.structure import structure_table
 from irt_rg.data.values import cell_text, is_blank
 
 SPARSE = 0.1  # below this share of observed cells, a row for each response is the smaller file
@@ -126,21 +127,15 @@ def _long_table(data: Dataset, layout: dict[str, Any]) -> dict[str, pd.DataFrame
 
 def _item_table(data: Dataset) -> tuple[pd.DataFrame, dict[str, str]]:
     """The item table, and the headers that had to give way to the user's columns of the same name."""
-    test = data.test
     taken = [
         *data.item_table.columns,
         *(name for matrix in data.features.values() for name in matrix.columns),
     ]
-    header = {role: _spare(role, taken) for role in ITEM_COLUMNS}
-    columns: dict[str, Any] = {
-        "item": test.items,
-        "testlet": [(*test.testlets, "")[testlet] for testlet in test.item_testlet],
-        "time": [test.pages[page] for page in test.item_page],
-        "options": ["open" if np.isinf(options) else cell_text(options) for options in test.options],
-    }
-    columns |= {role: "" for role in ("correct", "response") if header[role] != role}
-    table = pd.DataFrame({header[role]: values for role, values in columns.items()})
-    renamed = {role: name for role, name in header.items() if name != role}
+    renamed = {role: header for role in ITEM_COLUMNS if (header := _spare(role, taken)) != role}
+    table = structure_table(data.test).assign(
+        **{role: "" for role in ("correct", "response") if role in renamed}
+    )
+    table = table.rename(columns=renamed)
     return pd.concat([table, data.item_table.reset_index(drop=True)], axis=1), renamed
 
 

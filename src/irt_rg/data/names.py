@@ -5,12 +5,16 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from irt_rg.config.text import fold
+from irt_rg.data.spreadsheet import unescape
 
 _DIGITS = re.compile(r"[0-9]+")
 
 
 class Names:
-    """Distinct names. One is found as written or else, if that leaves no doubt, in another letter case."""
+    """Distinct names. One is found as written or else, if that leaves no doubt, in another letter case.
+
+    So is a name that was copied from one of our results, with the apostrophe that keeps it text.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
         self._position = {name: position for position, name in enumerate(names)}
@@ -19,13 +23,13 @@ class Names:
     def _folded(self) -> dict[str, int | None]:
         folded: dict[str, int | None] = {}
         for name, position in self._position.items():
-            key = fold(name)
+            key = fold(unescape(name))
             folded[key] = None if key in folded else position
         return folded
 
     def find(self, name: str) -> int | None:
         position = self._position.get(name)
-        return self._folded.get(fold(name)) if position is None else position
+        return self._folded.get(fold(unescape(name))) if position is None else position
 
     def __contains__(self, name: str) -> bool:
         return self.find(name) is not None

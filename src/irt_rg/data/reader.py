@@ -94,6 +94,7 @@ class Reader:
             categories=covariates.categories,
             features=features,
             notes=tuple(self.notes),
+            files=tuple(map(self._describe, self.tables.values())),
             input_hashes={role: table.digest for role, table in self.tables.items()},
             reading=self._reading(items),
         )
@@ -102,6 +103,12 @@ class Reader:
     def _table(self, role: str) -> Table:
         self.tables[role] = Table(self.sources[role], role, self.config.data, self.notes)
         return self.tables[role]
+
+    def _describe(self, table: Table) -> str:
+        if table is not self.sheet.table:
+            return f"{table.describe()}."
+        ids = f", IDs in {quoted(column)}" if (column := self.sheet.person_column) else ""
+        return f"{table.describe()}; {'long' if self.config.data.long else 'wide'}{ids}."
 
     def _sheet(self, role: str) -> Sheet:
         table, long = self._table(role), self.config.data.long

@@ -63,6 +63,11 @@ class Scorer:
         if key and (scores == 0).any() and not (scores == 1).any():
             if hint := "".join(respelling_hint(answer, given.values()) for answer in sorted(right)):
                 raise InputError(f"{item.origin}: no answer to {quoted(item.name)} matches its key.{hint}")
+            if len(given) == len(answers.rows) >= ENOUGH_TO_JUDGE and item.origin == answers.table.name:
+                raise InputError(
+                    f"{item.origin}: every value of {quoted(item.name)} is different, so it is no item. "
+                    "Name it in `data.person` if it holds the IDs, or else in `test.exclude`."
+                )
             self._unused_keys.append(item.name)
         return scores[answers.codes]
 

@@ -3,11 +3,13 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 
 from irt_rg.config.text import listing, quoted
 from irt_rg.data.dataset import NONE, Structure
 from irt_rg.data.items import Item
 from irt_rg.data.names import lookalikes
+from irt_rg.data.values import cell_text
 from irt_rg.errors import InputError
 
 
@@ -28,6 +30,20 @@ def build_structure(items: list[Item]) -> Structure:
         item_page=np.array([page_position[item.page] for item in items], np.intp),
         item_testlet=np.array([testlets.get(page_testlet[item.page], NONE) for item in items], np.intp),
         options=np.array([item.options for item in items]),
+    )
+
+
+def structure_table(test: Structure) -> pd.DataFrame:
+    """The item table that describes `test`."""
+    return pd.DataFrame(
+        {
+            "item": test.items,
+            "testlet": [
+                (*test.testlets, "")[testlet] for testlet in test.item_testlet
+            ],  # NONE takes the last
+            "time": [test.pages[page] for page in test.item_page],
+            "options": ["open" if np.isinf(options) else cell_text(options) for options in test.options],
+        }
     )
 
 

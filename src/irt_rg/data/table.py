@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irt_rg.config.data import DataSettings
-from irt_rg.config.text import fold, listing, quoted, suggestion
+from irt_rg.config.text import counted, fold, listing, quoted, suggestion
 from irt_rg.data import delimited, files
 from irt_rg.data.names import Names, naturally_sorted
 from irt_rg.data.spreadsheet import unescape
@@ -88,8 +88,22 @@ class Table:
                     f"{self.name}: column {position + 1} holds values but has no header. Name it."
                 )
 
-    def __len__(self) -> int:
+    @property
+    def n_rows(self) -> int:
         return len(self._frame)
+
+    def describe(self) -> str:
+        parts = [f"{counted(self.n_rows, 'row')} x {counted(len(self.columns), 'column')}"]
+        if self.layout and not self.name.lower().endswith(".xlsx"):
+            parts.append(f"separated by {delimited.DELIMITERS[self.layout.delimiter]}")
+            parts += (
+                ["decimal commas"]
+                if (self.settings.decimal or ",") == "," and self.layout.decimal_commas
+                else []
+            )
+        if self.layout and self.layout.header_row > 1:
+            parts.append(f"header in row {self.layout.header_row}")
+        return f"{self.name}: {', '.join(parts)}"
 
     def row(self, position: int) -> int:
         return int(self._frame.index[position])
@@ -107,6 +121,9 @@ class Table:
             merged, kept = pd.factorize(np.array(texts, object))
             return merged[codes], kept.tolist()
         return codes, texts
+
+    def distinct_count(self, column: str) -> int:
+        return self._column(column).nunique()
 
     def texts(self, column: str) -> list[str]:
         codes, distinct = self.coded(column)

@@ -45,7 +45,11 @@ def to_seconds(times: NDArray[np.float64], unit: TimeUnit | None, source: str) -
             f"{source}: the times look like {doubt}, and no unit is stated. Set `data.time_unit` in a config "
             "to s, ms or min; log times must be turned back into times first."
         )
-    notes += _repeated_extreme(times, float(np.median(sample)))
+    if longest := repeated_extreme(times, float(np.median(sample))):
+        notes.append(
+            f"The longest time, {longest:.10g}, occurs {(times == longest).sum():,} times. If it is a code for "
+            "a missing time, list it in `data.missing.times`."
+        )
     if unit == "ms":
         times /= 1000
     elif unit == "min":
@@ -76,12 +80,7 @@ def unit_doubt(times: NDArray[np.float64]) -> str | None:
     return None
 
 
-def _repeated_extreme(times: NDArray[np.float64], median: float) -> list[str]:
+def repeated_extreme(times: NDArray[np.float64], median: float) -> float | None:
+    """The longest time, if it is far out and recurs, as a code for a missing time does."""
     longest = float(np.nanmax(times))
-    repeats = int((times == longest).sum())
-    if repeats < 3 or longest < 20 * median:
-        return []
-    return [
-        f"The longest time, {longest:.10g}, occurs {repeats:,} times. If it is a code for a missing time, "
-        "list it in `data.missing.times`."
-    ]
+    return longest if longest >= 20 * median and (times == longest).sum() >= 3 else None

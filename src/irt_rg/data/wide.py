@@ -58,7 +58,7 @@ class WideSheet(Sheet):
             raise no_person_column(table)
         if persons is None:
             persons = list(map(str, table.row_numbers))
-            skipped = table.row_numbers[-1] - len(table)
+            skipped = table.row_numbers[-1] - table.n_rows
             blanks = f", counting {counted(skipped, 'row')} of empty cells, left out" if skipped else ""
             table.notes.append(f"{table.name}: no ID column, so persons are numbered by row from 1{blanks}.")
         self.persons, self.row_person = persons, np.arange(len(persons))

@@ -1,0 +1,101 @@
+"""Looking at the data before a fit."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from irt_rg.analysis.screening import Screening, screen
+from irt_rg.analysis.screening_suspects import find_suspects
+from irt_rg.analysis.screening_text import Sections, describe, describe_reading
+from irt_rg.analysis.thresholds import FIXED_SECONDS
+from irt_rg.api.inputs import ConfigSource, read_settings
+from irt_rg.config.fit import FitConfig
+from irt_rg.config.model import ModelSettings
+from irt_rg.data.dataset import Dataset
+from irt_rg.data.load import load_dataset
+from irt_rg.data.spreadsheet import write_csv
+from irt_rg.errors import InputError
+from irt_rg.model.checks import check_model
+from irt_rg.model.specification import build_model
+from irt_rg.output.folder import staged_folder
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check(Screening):
+    """The tables of a check, and its findings. Printing it gives the text that the command shows."""
+
+    data: Dataset
+    sections: Sections
+    warnings: list[str]
+    refusal: str | None  # why `fit` would refuse these data for the model
+
+    def __repr__(self) -> str:
+        verdict = {"Suspect": [f"- {warning}" for warning in self.warnings] or ["Nothing was found."]}
+        blocks = ("\n  ".join([title, *lines]) for title, lines in (self.sections | verdict).items())
+        return "\n\n".join(blocks)
+
+    def save(self, out: str | Path, overwrite: bool = False) -> None:
+        tables = {
+            "items": self.items,
+            "persons": self.persons,
+            "thresholds": self.thresholds,
+            "methods": self.methods,
+        }
+        with staged_folder(out, overwrite, kind="check") as folder:
+            for name, table in tables.items():
+                if not table.empty:
+                    write_csv(table, folder / f"{name}.csv", "%.6g")
+            refusal = f"\n\nError: {self.refusal}" if self.refusal else ""
+            (folder / "check.txt").write_text(f"{self}{refusal}\n", encoding="utf-8")
+
+
+def check(
+    config: ConfigSource = None,
+    *,
+    threshold: float = FIXED_SECONDS,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    **inputs: Any,
+) -> Check:
+    """Read the data as `fit` would, describe them, and apply the threshold methods.
+
+    `threshold` is the fixed one, in seconds. `inputs` are those of `fit`: responses, times, items, features
+    and persons as paths or DataFrames, and options, model and guessing.
+    """
+    if not 0 < threshold < np.inf:
+        raise InputError(f"--threshold is a positive number of seconds, not {threshold}.")
+    settings, frames = read_settings(config, **inputs)
+    data = load_dataset(settings, frames)
+    screening = screen(data, threshold)
+    warnings, refusal = _model_findings(data, settings)
+    result = Check(
+        **vars(screening),
+        data=data,
+        sections={"How the files were read": describe_reading(data)} | describe(data, screening),
+        warnings=[*warnings, *find_suspects(data, screening)],
+        refusal=refusal,
+    )
+    if out is not None:
+        result.save(out, overwrite)
+    return result
+
+
+def _model_findings(data: Dataset, config: FitConfig) -> tuple[list[str], str | None]:
+    """What `fit` would warn of, and why it would refuse. With no model named, only the data can be at fault."""
+    model, warnings = config.model, []
+    if "model" not in config.model_fields_set:
+        model = ModelSettings(
+            name="rasch" if data.seconds is None else "tm-rt", testlets=bool(data.test.testlets)
+        )
+        if data.seconds is None:
+            warnings.append("No times were found, so only no-rt, rasch and lltm can be fitted.")
+        if np.isnan(data.test.options).any():
+            warnings.append(
+                "A guessing model needs each item's number of options: --options or `test.options`."
+            )
+    try:
+        return [*warnings, *check_model(build_model(data, model))], None
+    except InputError as error:
+        return warnings, str(error)
