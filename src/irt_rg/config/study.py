@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from irt_rg.config.base import Settings
-from irt_rg.config.load import read_yaml, validate
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.config.study_design import Design, with_formulas_only
 from irt_rg.config.study_values import Label
+from irt_rg.config.text import fold, listing, quoted, suggestion
+from irt_rg.config.validation import validate
+from irt_rg.config.yaml_file import read_yaml
 from irt_rg.errors import InputError
 
 type Changes = dict[str, Any]
@@ -28,6 +29,17 @@ class FittedModel(ModelSettings):
     """A model, and the method that estimates it."""
 
     method: Literal["bayes", "ml"] = "bayes"
+
+    @model_validator(mode="after")
+    def _can_be_fitted(self) -> Self:
+        with_formulas_only(self)
+        extras = ("times", "testlets", "discrimination", "residual", "person_covariates")
+        is_plain = self.features and self.guessing == "none" and not any(getattr(self, e) for e in extras)
+        if self.method == "ml" and not is_plain:
+            raise ValueError(
+                "`method: ml` fits the plain LLTM: give `name: lltm` and `features`, and no more"
+            )
+        return self
 
     @property
     def settings(self) -> ModelSettings:
@@ -86,14 +98,15 @@ def load_study(
     source: str | Path | Mapping[str, Any], replications: int | None = None, engine: str | None = None
 ) -> Study:
     """The study in a YAML file or a mapping, with every condition and model spelled out."""
-    given = dict(source) if isinstance(source, Mapping) else read_yaml(Path(source))
+    written = source if isinstance(source, Mapping) else read_yaml(source)
+    given = {fold(str(key)): value for key, value in written.items()}
     name = "the study" if isinstance(source, Mapping) else str(source)
     if replications is not None:
         given["replications"] = replications
     if engine and isinstance(sampler := given.get("sampler", {}), dict):
         given["sampler"] = sampler | {"engine": engine}
     for key in given:
-        choose(str(key), [*StudySettings.model_fields, *Design.model_fields], f"{name}: unknown key")
+        choose(key, [*StudySettings.model_fields, *Design.model_fields], f"{name}: unknown key")
     shared = {key: given.pop(key) for key in Design.model_fields if key in given}
     settings = validate(StudySettings, given, name)
 
@@ -111,12 +124,12 @@ def load_study(
 
 
 def choose(name: str, known: list[str], complaint: str) -> str:
-    """`name`, if it is one of `known`."""
-    if name not in known:
-        near = get_close_matches(name, known, n=1)
-        advice = f"Did you mean `{near[0]}`?" if near else f"Choose from: {', '.join(known)}."
-        raise InputError(f"{complaint} `{name}`. {advice}")
-    return name
+    """The one of `known` that `name` is, but perhaps for its letter case."""
+    alike = [name] if name in known else [other for other in known if fold(other) == fold(name)]
+    if len(alike) != 1:
+        advice = suggestion(name, known) or f" Choose from {listing(known, 30)}."
+        raise InputError(f"{complaint} {quoted(name)}.{advice}")
+    return alike[0]
 
 
 def _cross(settings: StudySettings) -> dict[str, list[Changes]]:
@@ -142,7 +155,7 @@ def _changed(shared: Changes, changes: list[Changes]) -> Changes:
         for key, value in change.items():
             if key == "generate" and isinstance(value, str):
                 value = {"name": value}
-            if key in MERGED_SETTINGS and isinstance(value, dict) and isinstance(design.get(key, {}), dict):
+            elif key in MERGED_SETTINGS and isinstance(value, dict) and isinstance(design.get(key, {}), dict):
                 value = _without_nulls(design.get(key, {}) | value)
             design[key] = value
     return _without_nulls(design)
@@ -155,9 +168,4 @@ def _without_nulls(settings: Changes) -> Changes:
 def _fitted_model(label: str, given: Changes, shared_priors: Changes, source: str) -> FittedModel:
     own_priors = given.get("priors", {})
     priors = shared_priors | own_priors if isinstance(own_priors, dict) else own_priors
-    model = validate(FittedModel, {"name": label} | given | {"priors": priors}, source)
-    try:
-        with_formulas_only(model)
-    except ValueError as error:
-        raise InputError(f"{source}: {error}") from None
-    return model
+    return validate(FittedModel, {"name": label} | given | {"priors": priors}, source)

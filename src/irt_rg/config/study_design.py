@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from irt_rg.config.base import Settings
-from irt_rg.config.model import FEATURE_SETTINGS, ModelSettings
+from irt_rg.config.formula import FEATURE_KEYS, is_formula
+from irt_rg.config.model import ModelSettings
 from irt_rg.config.study_values import Label, Value
 
 type Options = Annotated[int, Field(ge=2)] | Literal["open"]
@@ -61,7 +62,7 @@ class Design(Settings):
     item_columns: dict[Label, Value] = Field(default_factory=dict)
     person_columns: dict[Label, Value] = Field(default_factory=dict)
     draw_items: Literal["once", "each"] = "once"
-    generate: ModelSettings = ModelSettings()
+    generate: ModelSettings
     truth: dict[str, Value]
 
     @field_validator("groups", mode="before")
@@ -74,7 +75,8 @@ class Design(Settings):
     def _generates_without_priors(cls, given: Any) -> Any:
         if isinstance(given, dict) and "priors" in given:
             raise ValueError("data are generated from `truth`; priors belong to the fitted `models`")
-        return {"name": given} if isinstance(given, str) else given
+        # Priors play no part in generating; the pooled one allows every kind of guessing.
+        return given | {"priors": {"pi": "pooled"}} if isinstance(given, dict) else given
 
     @field_validator("generate")
     @classmethod
@@ -92,8 +94,8 @@ class Design(Settings):
 
 def with_formulas_only(model: ModelSettings) -> ModelSettings:
     """A study stands alone, so that it can be sent to machines that share no disk."""
-    for setting, _ in FEATURE_SETTINGS.values():
+    for setting in FEATURE_KEYS:
         features = getattr(model, setting)
-        if features and not features.lstrip().startswith("~"):
+        if features and not is_formula(features):
             raise ValueError(f"in a study, `{setting}` is a formula over `item_columns`, such as `~ length`")
     return model

@@ -2,18 +2,15 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, PositiveFloat, Tag, model_validator
+from pydantic import Discriminator, Field, PositiveFloat, Tag, model_validator
 
 from irt_rg.config.base import Settings
 from irt_rg.config.priors import Normal
+from irt_rg.config.text import Text
 
-
-def _as_text(label: Any) -> Any:
-    return str(label) if isinstance(label, int | float) else label
-
-
-type Label = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
-type Entries = Annotated[tuple[float | str, ...], Field(min_length=1)]
+type Label = Annotated[Text, Field(min_length=1)]
+type Entry = Annotated[float | str, Field(union_mode="left_to_right")]  # a number wherever it can be one
+type Entries = Annotated[tuple[Entry, ...], Field(min_length=1)]
 
 
 class Distribution(Settings):
@@ -48,7 +45,7 @@ def _form(value: Any) -> str:
 type Value = Annotated[
     Annotated[float, Tag("number")]
     | Annotated[Entries, Tag("list")]
-    | Annotated[dict[Label, float | str], Tag("by label")]
+    | Annotated[dict[Label, Entry], Tag("by label")]
     | Annotated[Distribution, Tag("distribution")],
     Discriminator(_form),
 ]

@@ -1,0 +1,1 @@
+"""Replication studies: generate, fit and summarise, many times over."""
