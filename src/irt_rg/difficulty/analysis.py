@@ -11,8 +11,10 @@ from irt_rg.difficulty.estimation import fit_three_models
 from irt_rg.difficulty.item_fit import correlation
 from irt_rg.model.designs import Design
 
+LEVEL = 0.05
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
 class Analysis:
     """Marginal maximum likelihood results. Effects are on the difficulty scale: positive is harder."""
 
@@ -29,6 +31,11 @@ class Analysis:
     def delta_root(self) -> float:
         """The incremental fit index."""
         return float(np.sqrt(self.delta))
+
+    @property
+    def features_fall_short(self) -> bool:
+        """Whether the likelihood-ratio test rejects the LLTM in favour of the Rasch model."""
+        return bool((self.tests.loc[self.tests["restricted"] == "lltm", "p"] < LEVEL).any())
 
 
 def analyse(data: Dataset, design: Design) -> Analysis:

@@ -25,13 +25,15 @@ def difficulty_scatter(analysis: Analysis) -> Figure:
         axes.vlines(x, y - margin, y + margin, color=LIGHT_GREY, linewidth=1.5)
         axes.scatter(x, y, s=18 if few else 8, color=BLUE, linewidth=0, zorder=3)
         for row in np.argsort(-np.abs(y - x))[:NAMED_ITEMS]:
-            above = y[row] > x[row]  # names point away from the diagonal, and so from the other items
+            # A name points away from the diagonal, and so from the other items, unless the edge is near.
+            along = (x[row] - limits[0]) / (limits[1] - limits[0])
+            to_left = along > 0.75 or (along > 0.25 and y[row] > x[row])
             axes.annotate(
                 short_label(items["item"].iloc[row], 18),
                 (x[row], y[row]),
-                xytext=(-4 if above else 4, 0),
+                xytext=(-4 if to_left else 4, 0),
                 textcoords="offset points",
-                ha="right" if above else "left",
+                ha="right" if to_left else "left",
                 va="center",
                 fontsize=7,
             )

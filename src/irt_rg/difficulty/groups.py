@@ -1,4 +1,4 @@
-"""The sufficient statistics of the Rasch family: item totals, and persons counted by booklet and raw score."""
+"""The sufficient statistics of the Rasch family: item totals, and counts by booklet and raw score."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -91,5 +91,5 @@ def _maximum(point: NDArray, log_likelihood: float, information: NDArray) -> Max
 def _no_variance() -> InputError:
     return InputError(
         "the variance of ability has no finite estimate: the responses are all but perfectly ordered, "
-        "with hardly anyone right on a harder item and wrong on an easier one. More persons or items are needed"
+        "with hardly anyone right on a harder item and wrong on an easier one. More data are needed"
     )

@@ -1,7 +1,7 @@
 """The difficulty of items that nobody has taken, from their features.
 
-Given the parameters, b_new ~ N(q eta, sd_b^2). Its predictive distribution is the mixture of those normals over
-the posterior draws, and so holds both what is unknown of the effects and what the features leave unexplained.
+Given the parameters, b_new ~ N(q eta, sd_b^2). The predictive distribution mixes those normals over the
+posterior draws, and so holds both what is unknown of the effects and what the features leave unexplained.
 """
 
 import numpy as np
@@ -18,13 +18,13 @@ PRECISION = 1e-5  # of an interval's tail probability
 MAX_STEPS = 60
 
 
-def predict_items(posterior: Posterior, items: pd.Index, design: NDArray) -> pd.DataFrame:
-    """Predicted difficulties with 95% intervals, from a fit with features and an item residual."""
-    draws = posterior.stacked()
+def predict_items(posterior: Posterior, items: pd.DataFrame) -> pd.DataFrame:
+    """Predicted difficulties with 95% intervals, for a design indexed by item, from a fit with a residual."""
+    draws, design = posterior.stacked(), items.to_numpy()
     thinned = slice(None, None, -(-len(draws["sd_b"]) // MAX_DRAWS))
     found = predictive(design, draws["eta"][thinned].astype(float), draws["sd_b"][thinned].astype(float))
     table = pd.DataFrame(found, columns=["b", "sd", "lower", "upper"])
-    table.insert(0, "item", list(items))
+    table.insert(0, "item", list(items.index))
     table["extrapolated"] = extrapolated(design, posterior.model.regressions["b"].design.matrix)
     return table
 
@@ -50,7 +50,7 @@ def extrapolated(design: NDArray, calibration: NDArray) -> NDArray[np.bool_]:
 
 
 def _quantile(level: float, centres: NDArray, spreads: NDArray, mean: NDArray, sd: NDArray) -> NDArray:
-    """Of each row's mixture of normals: Newton's method, inside the bracket that Cantelli's inequality gives."""
+    """Of each row's mixture of normals: Newton's method, bracketed by Cantelli's inequality."""
     low, high = mean - sd * np.sqrt(1 / level), mean + sd * np.sqrt(1 / (1 - level))
     point = mean + ndtri(level) * sd
     for _ in range(MAX_STEPS):

@@ -3,11 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from irt_rg.difficulty.analysis import analyse
+from irt_rg.difficulty.analysis import LEVEL, analyse
 from irt_rg.errors import RunError
 from irt_rg.model.specification import Model
-
-LEVEL = 0.05
 
 
 def estimate(model: Model) -> pd.DataFrame:

@@ -1,0 +1,98 @@
+"""What `lltm` is asked to do, read and checked before anything is estimated."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from irt_rg.api.inputs import ConfigSource, Table, input_paths, read_settings
+from irt_rg.config.fit import FitConfig
+from irt_rg.config.load import validate
+from irt_rg.config.model import ModelSettings
+from irt_rg.config.sampler import SamplerSettings
+from irt_rg.data.load import load_dataset, load_new_items
+from irt_rg.errors import InputError
+from irt_rg.model.designs import new_item_design
+from irt_rg.model.linking import check_linking
+from irt_rg.model.specification import Model, build_model
+
+if TYPE_CHECKING:
+    from irt_rg.api.fit import Fit
+
+type Source = "ConfigSource | Fit"
+
+LLTM_SETTINGS = {"name", "features", "intercept", "priors"}
+NOT_MODELLED = {"discrimination": "discriminations", "person_covariates": "person covariates"}
+
+
+@dataclass(eq=False)
+class Job:
+    plain: Model  # the LLTM with no residual
+    config: FitConfig  # of the Bayesian model, which is wanted if it has a residual
+    inputs: list[Path]
+    warnings: list[str] = field(default_factory=list)
+    saved: "Fit | None" = None  # that model, already sampled
+    new_items: pd.DataFrame | None = None  # their design, indexed by name
+
+
+def read_job(source: Source, new_items: Table, residual: bool, given: dict[str, Any]) -> Job:
+    given = {name: value for name, value in given.items() if value is not None}
+    residual = residual or new_items is not None
+    job = _from_fit(source, given) if is_fit(source) else _from_config(source, given)  # type: ignore[arg-type]
+    if residual:
+        job.config = _with(job.config, model=job.config.model.model_copy(update={"residual": True}))
+    if "engine" not in job.config.sampler.model_fields_set:
+        job.config = _with(job.config, sampler=job.config.sampler.model_copy(update={"engine": "native"}))
+    equivalent = "The Rasch difficulties assume that their takers are equally able."
+    job.warnings += [f"{warning} {equivalent}" for warning in check_linking(job.plain)]
+    if new_items is not None:
+        table = load_new_items(new_items, job.config.data)
+        design = new_item_design(table, job.plain.data, job.plain.settings)
+        job.new_items = pd.DataFrame(design.matrix, table.index, list(design.names))
+        job.inputs += [Path(new_items)] if isinstance(new_items, str | PathLike) else []
+    return job
+
+
+def is_fit(source: Source) -> bool:
+    return Path(source).is_dir() if isinstance(source, str | PathLike) else hasattr(source, "posterior")
+
+
+def _from_config(source: ConfigSource, given: dict[str, Any]) -> Job:
+    if "guessing" in given:
+        raise InputError("`lltm` has no guessing. Fit a guessing model with features, and give it that fit.")
+    config, frames = read_settings(source, "lltm", **given)
+    settings, inputs = config.model, input_paths(source, config)
+    warnings = [
+        f"The LLTM has no {what}, so that part of `model:` is not used. `irt-rg fit` fits it."
+        for name, what in NOT_MODELLED.items()
+        if getattr(settings, name)
+    ]
+    plain = _plain(settings)
+    config = _with(config, model=plain.model_copy(update={"residual": settings.residual}))
+    data = load_dataset(config, frames, read_times=False)
+    return Job(build_model(data, plain), config, inputs, warnings)
+
+
+def _from_fit(source: "str | PathLike | Fit", given: dict[str, Any]) -> Job:
+    from irt_rg.api.fit import load
+
+    fit = load(source) if isinstance(source, str | PathLike) else source
+    model, where = fit.posterior.model, fit.folder or "this fit"
+    if "b" not in model.regressions:
+        raise InputError(f"{where} has no item features. Give `lltm` a config, with `model.features`.")
+    saved = fit if model.settings.residual else None
+    if refused := sorted(set(given) - set(() if saved else SamplerSettings.model_fields)):
+        raise InputError(f"{where} is used as it was fitted, so `{refused[0]}` cannot be set. Leave it out.")
+    config = _with(fit.config, sampler=validate(SamplerSettings, given, "settings"))
+    inputs = [fit.folder] if fit.folder else []
+    return Job(build_model(model.data, _plain(model.settings)), config, inputs, saved=saved)
+
+
+def _plain(settings: ModelSettings) -> ModelSettings:
+    return ModelSettings(**{name: getattr(settings, name) for name in LLTM_SETTINGS} | {"name": "lltm"})
+
+
+def _with(config: FitConfig, **sections: Any) -> FitConfig:
+    return config.model_copy(update=sections)
