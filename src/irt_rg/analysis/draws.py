@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
 
 from irt_rg.model.cells import Cells
-from irt_rg.model.likelihood import class_log_densities, solution_logit
+from irt_rg.model.likelihood import class_log_densities, logistic, solution_logit
 from irt_rg.model.specification import Model, Values
 from irt_rg.posterior.result import Posterior
 
@@ -42,11 +41,11 @@ def on_cells(model: Model, chosen: NDArray[np.bool_]) -> Model:
 
 def success_given_time(model: Model, values: Values) -> tuple[NDArray, NDArray]:
     """For each cell, with its time seen but not its score: P(guess), and P(a solution that is right)."""
-    right = expit(solution_logit(model, values))
+    right = logistic(solution_logit(model, values))
     if not model.guesses:
         return np.zeros_like(right), right
     solution, guess = class_log_densities(model, values, use_scores=False)
-    return expit(guess - solution), expit(solution - guess) * right
+    return logistic(guess - solution), logistic(solution - guess) * right
 
 
 def mean_and_interval(draws: ArrayLike) -> NDArray:

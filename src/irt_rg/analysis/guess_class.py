@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.analysis.draws import joint_draws, on_cells, success_given_time
+from irt_rg.config.text import counted
 from irt_rg.data.dataset import MISSING
 from irt_rg.model.specification import Model
 from irt_rg.posterior.result import Posterior
@@ -24,8 +25,10 @@ type Verdict = Literal["guessing", "empty", "not fast", "not at chance", "unchec
 
 FEWEST_MARKED = 30  # below this count, or this share of the responses, the class is empty
 LEAST_SHARE = 0.0025
-SLOWEST_RATIO = 0.5  # of the typical time on the same items
-CHANCE_MARGIN = 0.05  # the 95% interval of the accuracy must come this near to chance
+SLOWEST_RATIO = 0.5  # of the usual time on the same items
+RAPID_SECONDS, RAPID_RATIO = 10.0, 0.1  # a rapid guess takes at most the longer of these, as NT10 has it
+CHANCE_MARGIN, CHANCE_ERRORS = 0.05, 2.5  # an accuracy is off chance if it is beyond both of these
+VERY_FAST = 3.0  # seconds; the field's fixed threshold, for a look at the data that needs no model
 CANDIDATE = 0.15  # a cell below this cannot be lifted to a half by leaving out one score
 DRAWS = 60
 
@@ -38,9 +41,37 @@ class Marked:
     accuracy: float
     chance: float
     class_accuracy: float  # with the solutions among them allowed for
-    class_interval: tuple[float, float]
+    class_error: float
     seconds: float  # their median time
+    class_seconds: float  # the fitted median of the whole class, exp(beta0)
     usual_seconds: float  # the median, over them, of their items' median times
+
+    @property
+    def class_interval(self) -> tuple[float, float]:
+        return _around(self.class_accuracy, 1.96 * self.class_error)
+
+    @property
+    def chance_range(self) -> tuple[float, float]:
+        """The accuracies of the class that count as chance."""
+        return _around(self.chance, max(CHANCE_MARGIN, CHANCE_ERRORS * self.class_error))
+
+    @property
+    def slowest_class(self) -> float:
+        """A slower class is the tail of the solution times, whose fastest members alone get marked."""
+        return SLOWEST_RATIO * self.usual_seconds
+
+    @property
+    def slowest_marked(self) -> float:
+        return min(self.slowest_class, max(RAPID_SECONDS, RAPID_RATIO * self.usual_seconds))
+
+
+@dataclass(frozen=True)
+class VeryFast:
+    """The responses under VERY_FAST seconds. A class that holds only wrong answers can leave these out."""
+
+    count: int
+    accuracy: float
+    chance: float
 
 
 @dataclass(frozen=True)
@@ -48,6 +79,7 @@ class GuessClass:
     verdict: Verdict
     checked: int  # responses with a score and a time of their own
     marked: Marked | None
+    very_fast: VeryFast | None
     timed_share: float | None  # the share in the class on items with their own time, whatever the class is
     untimed_items: int
     untimed_share: float | None  # the same on the other items: from responses only
@@ -60,7 +92,8 @@ class GuessClass:
     @property
     def lines(self) -> list[str]:
         """The finding in plain words: the verdict, the evidence, then the items that cannot be checked."""
-        return [line for line in (self.headline, self.evidence, self.apart) if line]
+        unexplained = self.without_model if self.verdict != "guessing" else ""
+        return [line for line in (self.headline, self.evidence, unexplained, self.apart) if line]
 
     @property
     def headline(self) -> str:
@@ -75,8 +108,8 @@ class GuessClass:
         if self.verdict == "empty":
             return "The guessing class is empty, or nearly so: the times show almost no rapid guessing."
         return (
-            f"The guessing class is {self.verdict}, so it is not rapid guessing alone: "
-            f"its size ({self.timed_share:.1%} of responses) is not a guessing rate."
+            f"The guessing class is {self.verdict}: its size ({self.timed_share:.1%} of responses) "
+            "is not a rate of rapid guessing."
         )
 
     @property
@@ -91,10 +124,22 @@ class GuessClass:
         )
         if marked.count < FEWEST_MARKED:
             return f"{text} They are too few to judge."
+        if self.verdict == "not fast":
+            return f"{text} The class as a whole typically takes {marked.class_seconds:.1f} s."
         low, high = marked.class_interval
         return (
             f"{text} Allowing for the solutions among them, the class is {marked.class_accuracy:.0%} right "
             f"(95% interval {low:.0%} to {high:.0%})."
+        )
+
+    @property
+    def without_model(self) -> str:
+        fast = self.very_fast
+        if fast is None:
+            return f"No response took under {VERY_FAST:g} s." if self.checked else ""
+        return (
+            f"Model aside, {counted(fast.count, 'response')} ({fast.count / self.checked:.1%}) took under "
+            f"{VERY_FAST:g} s: {fast.accuracy:.0%} are right, against {fast.chance:.0%} by chance."
         )
 
     @property
@@ -121,6 +166,7 @@ def assess_guessing(posterior: Posterior) -> GuessClass | None:
         verdict=judge(marked, checked),
         checked=checked,
         marked=marked,
+        very_fast=_very_fast(model, checkable),
         timed_share=_mean(probability[scored & timed]),
         untimed_items=int((~model.timed_items).sum()),
         untimed_share=_mean(probability[scored & ~timed]),
@@ -130,14 +176,16 @@ def assess_guessing(posterior: Posterior) -> GuessClass | None:
 def judge(marked: Marked | None, checked: int) -> Verdict:
     if not checked:
         return "unchecked"
-    if marked is None or marked.count < max(FEWEST_MARKED, LEAST_SHARE * checked):
+    if marked is None or marked.count < fewest_marked(checked):
         return "empty"
-    if marked.seconds > SLOWEST_RATIO * marked.usual_seconds:
+    if marked.seconds > marked.slowest_marked or marked.class_seconds > marked.slowest_class:
         return "not fast"
-    low, high = marked.class_interval
-    if low > marked.chance + CHANCE_MARGIN or high < marked.chance - CHANCE_MARGIN:
-        return "not at chance"
-    return "guessing"
+    low, high = marked.chance_range
+    return "guessing" if low <= marked.class_accuracy <= high else "not at chance"
+
+
+def fewest_marked(checked: int) -> int:
+    return max(FEWEST_MARKED, round(LEAST_SHARE * checked))
 
 
 def class_accuracy(score: NDArray, guess: NDArray, solved: NDArray, person: NDArray) -> tuple[float, float]:
@@ -174,18 +222,31 @@ def _mark(posterior: Posterior, checkable: NDArray[np.bool_]) -> Marked | None:
         return None
     cells, guess = on_cells(model, chosen).cells, guess[chosen]
     estimate, error = class_accuracy(cells.score, guess, solved[chosen], cells.person)
-    low, centre, high = np.clip(estimate + error * np.array([-1.96, 0, 1.96]), 0, 1).tolist()
     assert model.data.seconds is not None
     pages, which = np.unique(model.test.item_page[cells.item], return_inverse=True)
     return Marked(
         count=len(guess),
         accuracy=float(cells.score.mean()),
         chance=float(np.average(model.test.chance[cells.item], weights=guess**2)),
-        class_accuracy=centre,
-        class_interval=(low, high),
+        class_accuracy=min(max(estimate, 0.0), 1.0),
+        class_error=error,
         seconds=float(np.median(np.exp(cells.log_time))),
+        class_seconds=float(np.exp(posterior.draws["beta0"].mean())),
         usual_seconds=float(np.median(np.nanmedian(model.data.seconds[:, pages], axis=0)[which])),
     )
+
+
+def _very_fast(model: Model, checkable: NDArray[np.bool_]) -> VeryFast | None:
+    cells = model.cells
+    fast = checkable & (cells.log_time < np.log(VERY_FAST))
+    if not fast.any():
+        return None
+    chance = model.test.chance[cells.item[fast]]
+    return VeryFast(len(chance), float(cells.score[fast].mean()), float(chance.mean()))
+
+
+def _around(share: float, reach: float) -> tuple[float, float]:
+    return max(share - reach, 0.0), min(share + reach, 1.0)
 
 
 def _mean(values: NDArray) -> float | None:

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from irt_rg.analysis.draws import joint_draws, mean_and_interval, on_cells
 from irt_rg.analysis.groups import group_mean
 from irt_rg.data.dataset import MISSING
-from irt_rg.model.likelihood import cell_log_likelihood, solution_logit
+from irt_rg.model.likelihood import cell_log_likelihood, logistic, solution_logit
 from irt_rg.model.specification import Model
 from irt_rg.posterior.result import Posterior
 
@@ -45,7 +44,7 @@ def guess_extent(posterior: Posterior) -> GuessExtent:
         _, guess = cell_log_likelihood(model, values)
         assert guess is not None
         shares.append(np.mean(rng.random(len(guess)) < guess))
-        gains.append(np.mean(guess * (expit(solution_logit(model, values)) - cells.score)))
+        gains.append(np.mean(guess * (logistic(solution_logit(model, values)) - cells.score)))
     _, lower, upper = mean_and_interval(shares)
     by_person = group_mean(cells.person, probability, model.n_persons)
     return GuessExtent(

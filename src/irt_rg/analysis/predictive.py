@@ -19,7 +19,7 @@ from irt_rg.model.population import draw_persons
 from irt_rg.posterior.result import Posterior
 
 FALSE_ALARM = 0.01  # for a whole check, however many items it has
-MOST_REPLICATES, FEWEST_REPLICATES, SIMULATED_CELLS = 200, 60, 15_000_000
+MOST_REPLICATES, FEWEST_REPLICATES, SIMULATED_CELLS = 200, 60, 7_200_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,10 @@ so the two differ by the guesses alone.
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from irt_rg.analysis.draws import on_cells
 from irt_rg.data.dataset import MISSING, NONE
-from irt_rg.model.likelihood import solution_logit
+from irt_rg.model.likelihood import logistic, solution_logit
 from irt_rg.model.population import trait_means
 from irt_rg.model.specification import Model, Values
 from irt_rg.posterior.result import Posterior
@@ -60,7 +59,7 @@ def _log_likelihood(
     solving = np.maximum(1 - guess, 1e-7)  # a right answer to an open item is a solution, however fast
     at_centre = sign * solution_logit(model, values | {"theta": centre})
     slope = sign * values["a"][cells.item] if "a" in values else sign
-    columns = [np.bincount(row, np.log(by_guess + solving * expit(at_centre + slope * u))) for u in grid]
+    columns = [np.bincount(row, np.log(by_guess + solving * logistic(at_centre + slope * u))) for u in grid]
     return persons, np.column_stack(columns)
 
 

@@ -31,12 +31,12 @@ class DataStatistics:
         both = (cells.score != MISSING) & ~np.isnan(cells.log_time)
         self.own = cells.person[both], cells.item[both]
         edges = [f"{100 * k // SCORE_BINS}" for k in range(SCORE_BINS + 1)]
-        speeds = (f"< {SPEED_EDGES[0]}", *map(" to ".join, pairwise(SPEED_EDGES)), f"> {SPEED_EDGES[-1]}")
+        speeds = (f"< {SPEED_EDGES[0]}", *map("-".join, pairwise(SPEED_EDGES)), f"> {SPEED_EDGES[-1]}")
         self.labels: dict[str, tuple[str, ...]] = {
             **dict.fromkeys(("accuracy", "discrimination"), test.items),
             **dict.fromkeys(TIME_QUANTILES, test.pages),
             **dict.fromkeys(("score_dependence", "time_dependence"), test.testlets),
-            "score_distribution": tuple(f"{low} to {high}%" for low, high in pairwise(edges)),
+            "score_distribution": tuple(f"{low}-{high}" for low, high in pairwise(edges)),
             "accuracy_by_speed": speeds,
             "fast_persons": ("SD over persons",),
         }

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from irt_rg.analysis.draws import joint_draws
 from irt_rg.analysis.groups import group_mean
 from irt_rg.data.dataset import NONE
-from irt_rg.model.likelihood import LOG_SQRT_2PI, guess_logit
+from irt_rg.model.likelihood import LOG_SQRT_2PI, guess_logit, logistic
 from irt_rg.model.population import trait_means
 from irt_rg.posterior.result import Posterior
 
@@ -66,7 +65,7 @@ def _guess_share(posterior: Posterior) -> NDArray:
     timed = ~np.isnan(model.cells.log_time)
     page = model.test.item_page[model.cells.item[timed]]
     shares = [
-        group_mean(page, expit(guess_logit(model, values))[timed], len(model.test.pages))
+        group_mean(page, logistic(guess_logit(model, values))[timed], len(model.test.pages))
         for values in joint_draws(posterior, DRAWS)
     ]
     return np.nan_to_num(np.mean(shares, axis=0))

@@ -26,7 +26,6 @@ GREY, LIGHT_GREY = "#666666", "#D5D9DD"
 
 CJK_FONTS = (
     "Noto Sans CJK JP",
-    "Noto Sans CJK SC",
     "Source Han Sans",
     "Hiragino Sans",
     "PingFang SC",
@@ -79,6 +78,7 @@ def save_figure(figure: Figure, stem: Path, formats: Sequence[str] = ("png", "pd
     """Write `stem` with each of the extensions. The stem is ours, never a user's text."""
     paths = [stem.with_name(f"{stem.name}.{extension}") for extension in formats]
     with figure_style():
+        _fix_layout(figure)
         for path in paths:
             figure.savefig(path, metadata={"CreationDate": None} if path.suffix == ".pdf" else None)
     return paths
@@ -87,6 +87,7 @@ def save_figure(figure: Figure, stem: Path, formats: Sequence[str] = ("png", "pd
 def svg_text(figure: Figure) -> str:
     buffer = io.StringIO()
     with figure_style():
+        _fix_layout(figure)
         figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return buffer.getvalue()
 
@@ -108,7 +109,14 @@ def undrawable(texts: Sequence[str]) -> str:
     return "".join(sorted(letters))
 
 
+def _fix_layout(figure: Figure) -> None:
+    """Lay the figure out once. While it has a layout engine, every save draws it twice."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
 @cache
 def _fonts() -> list[str]:
     installed = {font.name for font in font_manager.fontManager.ttflist}
-    return ["DejaVu Sans", *[name for name in CJK_FONTS if name in installed][:3], "sans-serif"]
+    return ["DejaVu Sans", *[name for name in CJK_FONTS if name in installed][:2]]

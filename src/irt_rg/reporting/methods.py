@@ -113,8 +113,8 @@ def _model_sentences(model: Model) -> list[str]:
     ]
     if settings.times:
         sentences.append(
-            "Their times were log-normal, with a time intensity beta and a time discrimination alpha for each "
-            "page, and a normal speed tau correlated with ability (van der Linden, 2007)."
+            "Their times were log-normal, with a time intensity beta and a time discrimination alpha for "
+            "each page, and a normal speed tau correlated with ability (van der Linden, 2007)."
         )
     if effects := model.testlet_effects:
         on = listed({"gamma": "gamma on accuracy", "lambda": "lambda on time"}[name] for name in effects)

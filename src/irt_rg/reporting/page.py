@@ -24,7 +24,6 @@ def draw_charts(
         with figure_style():
             figure = chart.draw()
         drawings[chart.name] = _inline(svg_text(figure), chart.name)
-        figure.set_layout_engine("none")  # laid out once, not again for each format
         save_figure(figure, folder / chart.name, formats)
     return drawings
 

@@ -24,6 +24,8 @@ def parameter_name(parameter: str, label: str) -> str:
     return f"{parameter}[{short_label(label, 40)}]" if label else parameter
 
 
-def estimates(means: Iterable[float], lower: Iterable[float], upper: Iterable[float], spec: str) -> list[str]:
+def estimates(
+    means: Iterable[float], lower: Iterable[float], upper: Iterable[float], spec: str, gap: str = " "
+) -> list[str]:
     """Each mean with its interval, as "0.31 (0.22 to 0.40)"."""
-    return [f"{m:{spec}} ({a:{spec}} to {b:{spec}})" for m, a, b in zip(means, lower, upper, strict=True)]
+    return [f"{m:{spec}}{gap}({a:{spec}} to {b:{spec}})" for m, a, b in zip(means, lower, upper, strict=True)]

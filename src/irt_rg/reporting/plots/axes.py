@@ -31,7 +31,7 @@ def label_positions(axes: Axes, labels: Sequence[str], noun: str, most: int = MO
         axes.set_xlabel(f"{noun}, in the order of the test")
         return
     shown = [short_label(label, 18) for label in labels]
-    upright = len(shown) * (max(map(len, shown)) + 2) < 1.8 * most
+    upright = len(shown) * (max(map(len, shown)) + 1) < 2.2 * most
     axes.set_xticks(np.arange(1, len(shown) + 1), shown, rotation=0 if upright else 90)
     axes.set_xlabel(noun)
 

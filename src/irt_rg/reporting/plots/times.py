@@ -16,7 +16,7 @@ from irt_rg.analysis.time_limits import EVERYONE
 from irt_rg.output.figures import BLUE, GREY, LIGHT_GREY, ORANGE, new_figure, short_label
 from irt_rg.reporting.plots.axes import PERCENT, WIDTH, log_scale, panels, round_ticks
 
-PANEL_WIDTH, PANEL_HEIGHT = 0.92, 0.66  # of a histogram, as shares of its place in the grid
+PANEL_WIDTH, PANEL_HEIGHT = 0.92, 0.6  # of a histogram, as shares of its place in the grid
 MOST_NAMED_CURVES = 10
 
 
@@ -24,8 +24,8 @@ def histograms(fitted: TimeDensities, pages: NDArray, names: Sequence[str], gues
     """The paper's Figure 2. All are drawn in one Axes, which is many times faster than one for each."""
     columns = 4 if len(pages) <= 12 else 6
     rows = -(-len(pages) // columns)
-    figure = new_figure(WIDTH, rows * 5.6 / columns + 0.6)
-    axes = figure.add_subplot(xlim=(-0.05, columns), ylim=(-rows + 0.85, 0.85), xticks=[], yticks=[])
+    figure = new_figure(WIDTH, rows * 6.0 / columns + 0.6)
+    axes = figure.add_subplot(xlim=(-0.05, columns), ylim=(-rows + 0.85, 0.8), xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
     axes.set_xlabel("Seconds (log scale)")
     low, high = fitted.edges[[0, -1]]

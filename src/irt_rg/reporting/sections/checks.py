@@ -34,7 +34,7 @@ WORDING = {
         "Item-rest correlation", "item discriminations", "Item", "Check the keys; try discrimination: true."
     ),
     "score_distribution": Wording(
-        "Share of persons", "the distribution of scores", "Per cent right", "Ability may not be normal."
+        "Distribution of scores", "the distribution of scores", "Per cent right", "Ability may not be normal."
     ),
     "accuracy_by_speed": Wording(
         "Accuracy by speed",
@@ -102,6 +102,8 @@ def predictive_section(evidence: Evidence) -> Section:
         "Worst first": [named(_worst_first(rows), most=3) for rows in tables.values()],
         "A likely cause": [WORDING[name].hint if len(flagged[name]) else "" for name in tables],
     }
+    if not any(map(len, flagged.values())):
+        overview = dict(list(overview.items())[:2])
     blocks = [Text(text), table("predictive_checks.csv has every value.", overview), *_charts(tables)]
     return Section("predictive", "Posterior predictive checks", blocks)
 

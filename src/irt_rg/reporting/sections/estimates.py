@@ -43,7 +43,7 @@ def effects_finding(evidence: Evidence) -> Finding | None:
 def cautions_finding(evidence: Evidence) -> Finding | None:
     if not evidence.warnings:
         return None
-    headline = "The design limits what this fit can show."
+    headline = "Points to keep in mind about the data and the design:"
     return Finding("Cautions", "methods", headline, " ".join(evidence.warnings), "warning")
 
 
@@ -105,7 +105,7 @@ def parameter_section(evidence: Evidence) -> Section:
     items: dict[str, Iterable[Any]] = {"No.|d": range(1, len(model.test.items) + 1), "Item": model.test.items}
     for name in ("b", "a", "pi", "beta", "alpha"):
         if name in declared:
-            cells = np.array(_estimates(evidence.rows(name), ".3f" if name == "pi" else ".2f"), object)
+            cells = np.array(_estimates(evidence.rows(name), ".3f" if name == "pi" else ".2f", "\n"), object)
             if name == "pi":
                 cells += np.where(model.timed_items, "", " *").astype(object)
             items[f"{name}|s"] = cells[model.test.item_page] if declared[name].dims == ("page",) else cells
@@ -142,5 +142,5 @@ def _largest(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.loc[rows["mean"].abs().nlargest(MOST_IN_A_FIGURE).index.sort_values()]
 
 
-def _estimates(rows: pd.DataFrame, spec: str = ".2f") -> list[str]:
-    return estimates(rows["mean"], rows["q2.5"], rows["q97.5"], spec)
+def _estimates(rows: pd.DataFrame, spec: str = ".2f", gap: str = " ") -> list[str]:
+    return estimates(rows["mean"], rows["q2.5"], rows["q97.5"], spec, gap)

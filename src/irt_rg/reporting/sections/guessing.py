@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from irt_rg.analysis import guess_class
+from irt_rg.analysis.guess_class import Marked, fewest_marked
+from irt_rg.analysis.thresholds import FIXED_SECONDS, METHODS
 from irt_rg.config.text import counted
 from irt_rg.reporting.blocks import Block, Chart, Finding, Section, Text, Tone, table
 from irt_rg.reporting.evidence import FREQUENT, Evidence
@@ -47,8 +48,8 @@ def who_finding(evidence: Evidence) -> Finding | None:
     extent, present = evidence.extent, np.isfinite(evidence.extent.by_person)
     frequent, theta = extent.by_person[present] >= FREQUENT, evidence.posterior.persons["theta"][present]
     headline = (
-        f"{counted(frequent.sum(), 'person')} ({frequent.mean():.0%}) guessed on at least "
-        f"{FREQUENT:.0%} of their items."
+        f"{counted(frequent.sum(), 'person')} ({frequent.mean():.0%}) are estimated to have guessed on "
+        f"{FREQUENT:.0%} or more of their items."
     )
     detail = f"The tenth of test-takers who guessed most gave {extent.top_tenth:.0%} of the guesses."
     if frequent.any() and not frequent.all():
@@ -73,29 +74,10 @@ def class_section(evidence: Evidence) -> Section | None:
                 "allows for them."
             )
         )
-    if marked := found.marked:
-        low, high = marked.class_interval
-        least = max(guess_class.FEWEST_MARKED, guess_class.LEAST_SHARE * found.checked)
-        slowest = guess_class.SLOWEST_RATIO * marked.usual_seconds
-        rows = {
-            "": ["Responses marked", "Their median time", "Their accuracy", "The class's own accuracy"],
-            "Found": [
-                f"{marked.count:,} of {found.checked:,}",
-                f"{marked.seconds:.1f} s (usual on these items: {marked.usual_seconds:.1f} s)",
-                f"{marked.accuracy:.1%}",
-                f"{marked.class_accuracy:.1%} (95% interval {low:.1%} to {high:.1%})",
-            ],
-            "Needed to call it guessing": [
-                f"at least {np.ceil(least):,.0f}",
-                f"at most {slowest:.1f} s",
-                "",
-                f"an interval within reach of chance: {marked.chance:.1%} ± {guess_class.CHANCE_MARGIN:.0%}",
-            ],
-        }
-        blocks.append(table("Chance is 1 / options, and 0 for an open item.", rows))
-    else:
-        blocks += [Text(found.evidence)] if found.evidence else []
-    blocks += [Text(found.apart)] if found.apart else []
+    if found.marked:
+        blocks.append(_criteria(found.marked, found.checked))
+    lines = ("" if found.marked else found.evidence, found.without_model, found.apart)
+    blocks += [Text(line) for line in lines if line]
     return Section("class", "Is the class really guessing?", blocks)
 
 
@@ -123,7 +105,7 @@ def agreement_section(evidence: Evidence) -> Section | None:
         return None
     rows = evidence.agreement
     columns = {
-        "Method": rows["method"],
+        "Method": rows["method"].replace({METHODS["fixed"]: f"fixed at {FIXED_SECONDS:g} s"}),
         "Items with a threshold|,.0f": rows["items"],
         "Flagged by the method|.1%": rows["method_share"],
         "Flagged by the model|.1%": rows["model_share"],
@@ -137,10 +119,29 @@ def agreement_section(evidence: Evidence) -> Section | None:
         f"whose probability of being in the class is over a half. Each row covers the items, of "
         f"{evidence.model.timed_items.sum():,} with their own time, for which the method has a threshold."
     )
-    caption = "Kappa is agreement beyond chance. A cell is empty where nothing was flagged."
+    caption = "Kappa is agreement beyond chance. An empty cell has no threshold or no flags to go on."
     return Section(
         "thresholds", "Agreement with the threshold methods", [Text(text), table(caption, columns)]
     )
+
+
+def _criteria(marked: Marked, checked: int) -> Block:
+    accuracy = "{:.1%} (95% interval {:.1%} to {:.1%})".format(marked.class_accuracy, *marked.class_interval)
+    rows = {
+        "Responses marked": (f"{marked.count:,} of {checked:,}", f"at least {fewest_marked(checked):,}"),
+        "Their median time": (f"{marked.seconds:.1f} s", f"at most {marked.slowest_marked:.1f} s"),
+        "The whole class's median time": (
+            f"{marked.class_seconds:.1f} s",
+            f"at most {marked.slowest_class:.1f} s",
+        ),
+        "The usual time on these items": (f"{marked.usual_seconds:.1f} s", ""),
+        "Accuracy of the marked": (f"{marked.accuracy:.1%}", ""),
+        "The class's own accuracy": (accuracy, "{:.1%} to {:.1%}".format(*marked.chance_range)),
+        "Chance": (f"{marked.chance:.1%}", ""),
+    }
+    found, needed = zip(*rows.values(), strict=True)
+    columns = {"Measure": list(rows), "Found": found, "Needed to call it guessing": needed}
+    return table("Chance is 1 / options, and 0 for an open item.", columns)
 
 
 def _item_charts(evidence: Evidence) -> list[Block]:

@@ -71,7 +71,7 @@ def section(evidence: Evidence) -> Section | None:
 
 def _cells(rows: pd.DataFrame, given: str, value: float, answer: str, spec: str) -> list[str]:
     rows = rows[(rows["given"] == given) & (rows[given] == value)]
-    return estimates(rows[answer], rows[f"{answer}_lower"], rows[f"{answer}_upper"], spec)
+    return estimates(rows[answer], rows[f"{answer}_lower"], rows[f"{answer}_upper"], spec, gap="\n")
 
 
 def _contents(evidence: Evidence) -> Block:

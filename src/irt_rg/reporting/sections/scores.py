@@ -51,8 +51,8 @@ def effect_section(evidence: Evidence) -> Section | None:
         return None
     effect, share, name = evidence.score_effect, evidence.extent.by_person, evidence.class_name
     text = (
-        f"Each person is scored twice on the fitted items: with the {name} set aside, and with every response "
-        "taken as a real answer. The shift is the second less the first. The items are not recalibrated: "
+        f"Each person is scored twice on the fitted items: with the {name} set aside, and with every "
+        "response taken as a real answer. The shift is the second less the first. The items stay fixed: "
         "a model without the class would make them harder and centre ability again, which hides the average "
         "shift but not the differences between persons."
     )
