@@ -3,13 +3,11 @@
 Each function is imported on first use, so that `import irt_rg` and `irt-rg --help` answer at once.
 """
 
-import sys
 from collections.abc import Callable
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from irt_rg.errors import InputError, IrtRgError, RunError
+from irt_rg.errors import ConvergenceWarning, InputError, IrtRgError, RunError
 
 if TYPE_CHECKING:
     from irt_rg.api.check import check
@@ -23,6 +21,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ConvergenceWarning",
     "InputError",
     "IrtRgError",
     "RunError",
@@ -48,13 +47,3 @@ def __getattr__(name: str) -> Callable[..., Any]:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
-
-
-class _Package(ModuleType):
-    def __setattr__(self, name: str, value: object) -> None:
-        # Importing the subpackage `irt_rg.report` would otherwise put it in the place of the function.
-        if not (name in __all__ and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-
-sys.modules[__name__].__class__ = _Package

@@ -11,3 +11,7 @@ class InputError(IrtRgError, ValueError):
 
 class RunError(IrtRgError, RuntimeError):
     """Good input that could not be run to its end: a dead worker, a full disk, a missing engine."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit whose chains did not converge."""

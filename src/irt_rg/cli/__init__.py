@@ -34,13 +34,13 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has gone
         except InputError as error:
-            _fail(str(error), BAD_INPUT)
+            _fail(_with_notes(error, error), BAD_INPUT)
         except (IrtRgError, OSError) as error:
-            _fail(str(error), FAILED)
+            _fail(_with_notes(error, error), FAILED)
         except MemoryError:
             _fail("out of memory. Close other programs, or use fewer chains or workers.", FAILED)
         except KeyboardInterrupt as interrupt:
-            click.echo("\n".join(["", "Interrupted.", *getattr(interrupt, "__notes__", ())]), err=True)
+            click.echo(_with_notes("\nInterrupted.", interrupt), err=True)
             sys.exit(INTERRUPTED)
 
 
@@ -66,6 +66,10 @@ def run() -> None:
             sys.stdout.flush()
             os._exit(INTERRUPTED)
         raise
+
+
+def _with_notes(message: object, error: BaseException) -> str:
+    return "\n".join([str(message), *getattr(error, "__notes__", ())])
 
 
 def _fail(message: str, status: int) -> NoReturn:

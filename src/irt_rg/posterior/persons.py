@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irt_rg.data.dataset import MISSING
+from irt_rg.model.likelihood import logistic
 from irt_rg.model.specification import Model, Values
 
 
@@ -13,7 +14,7 @@ def person_quantities(model: Model, values: Values) -> Values:
     quantities = {trait: values[trait] for trait in model.traits}
     if model.guesses_by_person:
         level = np.asarray(values["mu_pi"])[..., None] if model.guesses_by_item else 0.0
-        quantities["pi"] = 0.5 + 0.5 * np.tanh((level + values["zeta"]) / 2)  # the logistic, with no overflow
+        quantities["pi"] = logistic(level + values["zeta"])
     return quantities
 
 

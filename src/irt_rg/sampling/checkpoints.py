@@ -3,19 +3,16 @@
 import hashlib
 import shutil
 import time
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 from irt_rg import __version__
-from irt_rg.config.model import FEATURE_SETTINGS
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.files import replacing
+from irt_rg.model.fingerprint import fingerprint
 from irt_rg.model.specification import Model
 from irt_rg.sampling.plan import Plan
-from irt_rg.sampling.state import State
+from irt_rg.sampling.state import UNREADABLE, State, read_state, write_state
 
 INTERVAL = 20.0  # seconds between the checkpoints of a chain
 
@@ -30,7 +27,9 @@ class Checkpoints:
         self.last_saved: dict[int, float] = {}
 
     def open(self, model: Model, settings: SamplerSettings, plan: Plan) -> None:
-        self.fingerprint = _fingerprint(model, settings, plan)
+        # All that decides the draws. The targets only decide how many there are.
+        run = (__version__, fingerprint(model), plan, settings.seed)
+        self.fingerprint = hashlib.sha256(repr(run).encode()).hexdigest()[:16]
         self.opened, self.last_saved = time.monotonic(), {}
 
     def is_due(self, chain: int) -> bool:
@@ -44,17 +43,16 @@ class Checkpoints:
         """Replace the chain's checkpoint. If that fails, the last one stays."""
         try:
             self.folder.mkdir(exist_ok=True)
-            with replacing(self._path(chain)) as partial, partial.open("wb") as file:
-                np.savez(file, allow_pickle=False, **state)
+            with replacing(self._path(chain)) as partial:
+                write_state(state, partial)
         finally:
             self.last_saved[chain] = time.monotonic()
 
     def read(self, chain: int) -> State | None:
         """None where there is no checkpoint, or a damaged one: that chain then starts again."""
         try:
-            with self._path(chain).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                return dict(arrays)
-        except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+            return read_state(self._path(chain))
+        except UNREADABLE:
             return None
 
     def discard(self) -> None:
@@ -63,24 +61,3 @@ class Checkpoints:
 
     def _path(self, chain: int) -> Path:
         return self.folder / f"{self.fingerprint}-{chain + 1}.npz"
-
-
-def _fingerprint(model: Model, settings: SamplerSettings, plan: Plan) -> str:
-    """A hash of all that decides the draws. The targets only decide how many there are."""
-    paths = {features for features, _ in FEATURE_SETTINGS.values()}  # their matrices count instead
-    switches = model.settings.model_dump_json(exclude=paths)
-    digest = hashlib.sha256(
-        repr((__version__, switches, plan, settings.seed, list(model.regressions))).encode()
-    )
-    test = model.test
-    arrays = [model.data.scores, model.data.seconds, test.item_page, test.item_testlet, test.options]
-    arrays += [regression.design.matrix for regression in model.regressions.values()]
-    if model.person_covariates:
-        arrays.append(model.person_covariates.matrix)
-    if model.guess_covariates:
-        arrays += [model.guess_covariates.between, model.guess_covariates.within]
-    for array in arrays:
-        if array is not None:
-            digest.update(repr(array.shape).encode())
-            digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()[:16]

@@ -11,7 +11,6 @@ import subprocess
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -91,7 +90,6 @@ def _serve() -> None:
             failure = error
         except Exception as error:
             failure = RunError(f"a worker failed: {type(error).__name__}: {error}")
-            failure.add_note(traceback.format_exc())
         pickle.dump((result, failure), replies)
         replies.flush()
 

@@ -84,9 +84,12 @@ class ChainRunner:
 
     def _add_likelihood(self, number: int, values: Values) -> None:
         weight = number - next(reversed(self.deviance), 0)
-        self.deviance[number], probabilities = deviance_and_guesses(self.model, values)
+        single = {name: np.asarray(value, np.float32) for name, value in values.items()}  # twice as fast
+        if "pi" in single:
+            single["pi"] = np.minimum(single["pi"], np.nextafter(np.float32(1), np.float32(0)))
+        self.deviance[number], probabilities = deviance_and_guesses(self.model, single)
         for name, probability in probabilities.items():
-            _add(self.guesses, name, weight * probability.astype(np.float32, copy=False))
+            _add(self.guesses, name, weight * probability)
 
 
 class RemoteRunner:

@@ -70,7 +70,7 @@ class Team:
     threads: ThreadPoolExecutor | None
 
     def advance_to(self, goal: int) -> Iterator[Member]:
-        """Bring every chain to `goal` kept iterations. Yields a member, at rest, after each of its batches."""
+        """Bring every chain to `goal` kept iterations. Yields a member, at rest, after each batch."""
         behind = [member for member in self.members if member.kept < goal]
         if self.threads is None:
             for member in behind:

@@ -1,0 +1,208 @@
+"""Fitting models, and loading fits."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+import pandas as pd
+
+from irt_rg.api.fit_run import FitRun
+from irt_rg.api.inputs import ConfigSource, Frames, input_paths, read_settings, settings_by_model
+from irt_rg.config.fit import FitConfig
+from irt_rg.config.load import validate
+from irt_rg.config.sampler import SamplerSettings
+from irt_rg.data.load import load_dataset
+from irt_rg.errors import ConvergenceWarning, InputError
+from irt_rg.model.checks import check_model
+from irt_rg.model.specification import build_model
+from irt_rg.output.convergence_text import convergence_lines
+from irt_rg.output.fit_folder import CHAINS, read_fit, write_fit
+from irt_rg.output.fit_text import describe_fit
+from irt_rg.output.folder import staged_folder
+from irt_rg.output.netcdf import as_netcdf
+from irt_rg.posterior.guesses import guess_table
+from irt_rg.posterior.items import item_table
+from irt_rg.posterior.result import Posterior
+from irt_rg.sampling.stopping import Verdict
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+type Folder = str | PathLike
+
+EXTENSION_SETTINGS = ("iterations", "max_iterations", "max_psrf", "min_ess", "workers")
+RECORD = ("notes", "warnings", "input_hashes")
+
+
+@dataclass(eq=False, repr=False)
+class Fit:
+    """A fitted model. Its tables are those of the files of the same names; printing it gives its summary."""
+
+    posterior: Posterior
+    config: FitConfig
+    folder: Path | None = None
+
+    @property
+    def converged(self) -> bool:
+        return self.posterior.converged
+
+    @property
+    def run(self) -> dict[str, Any]:
+        return self.posterior.run
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self.posterior.summary.copy()
+
+    @cached_property
+    def persons(self) -> pd.DataFrame:
+        return self.posterior.persons.copy()
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        return item_table(self.posterior)
+
+    @cached_property
+    def guesses(self) -> pd.DataFrame:
+        return guess_table(self.posterior.model, self.posterior.guess_probability)
+
+    @cached_property
+    def datatree(self) -> "xr.DataTree":
+        """The draws, for ArviZ."""
+        import xarray as xr
+
+        return xr.load_datatree(as_netcdf(self.posterior), engine="h5netcdf")
+
+    def save(self, folder: Folder, overwrite: bool = False) -> Path:
+        """Write the fit's folder, from which `load` gives it back."""
+        with staged_folder(Path(folder), overwrite, kind="fit") as scratch:
+            write_fit(self.posterior, self.config.sampler, scratch)
+        self.folder = Path(folder)
+        return self.folder
+
+    def extend(
+        self, *, out: Folder | None = None, overwrite: bool = False, quiet: bool = False, **settings: Any
+    ) -> "Fit":
+        """A longer fit, whose chains go on from where these stopped; it is saved only if `out` is given.
+
+        It runs until it meets its targets (`min_ess`, `max_psrf`, `max_iterations`), or to a total of
+        `iterations` a chain.
+        """
+        return _warned(extend_fit(self, settings, out, overwrite, quiet))
+
+    def __repr__(self) -> str:
+        return describe_fit(self.posterior, self.folder)
+
+
+@overload
+def fit(
+    config: ConfigSource = None, *, model: str | Mapping[str, Any] | None = None, **given: Any
+) -> Fit: ...
+@overload
+def fit(
+    config: ConfigSource = None, *, model: list[str] | tuple[str, ...], **given: Any
+) -> dict[str, Fit]: ...
+def fit(
+    config: ConfigSource = None,
+    *,
+    model: str | Mapping[str, Any] | Sequence[str] | None = None,
+    out: Folder | None = None,
+    overwrite: bool = False,
+    quiet: bool = False,
+    **given: Any,
+) -> Fit | dict[str, Fit]:
+    """Fit a model, or each of a list of models.
+
+    Args:
+        config: a YAML file, or a mapping with the same content. The other arguments override it.
+        model: a preset's name, a `model:` section, or a list of names, which returns the fits by name.
+        out: the folder to write, with a folder inside for each of several models. By default, none.
+        overwrite: replace an earlier fit in `out`.
+        quiet: show no progress.
+        **given: `responses`, `times`, `items`, `persons`, `features`, `time_features` and
+            `discrimination_features`, each a path or a DataFrame; `options`; `guessing`; and any
+            setting of the sampler, such as `engine`, `chains`, `iterations` or `seed`.
+
+    Raises `InputError` before sampling for bad input, and warns if the chains do not converge.
+    """
+    if model is None or isinstance(model, str | Mapping):
+        settings, frames = read_settings(config, model, **given)
+        [only] = fit_each([(settings, Path(out) if out else None)], config, frames, overwrite, quiet)
+        return _warned(only)
+    configs, frames = settings_by_model(config, model, **given)
+    jobs = [(settings, Path(out) / name if out else None) for name, settings in configs.items()]
+    return dict(zip(configs, map(_warned, fit_each(jobs, config, frames, overwrite, quiet)), strict=True))
+
+
+def load(folder: Folder) -> Fit:
+    """The fit in `folder`, with no refit."""
+    return Fit(*read_fit(Path(folder)), Path(folder))
+
+
+def fit_each(
+    jobs: Sequence[tuple[FitConfig, Path | None]],
+    source: ConfigSource,
+    frames: Frames,
+    overwrite: bool,
+    quiet: bool,
+) -> list[Fit]:
+    """Every job is checked, and its folder held, before any samples. Each is saved as it ends."""
+    with ExitStack() as stack:
+        runs = []
+        for config, out in jobs:
+            data = load_dataset(config, frames)
+            model = build_model(data, config.model)
+            record = dict(zip(RECORD, (list(data.notes), check_model(model), data.input_hashes), strict=True))
+            runs.append(FitRun(model, config.sampler, record, out))
+            runs[-1].reserve(stack, overwrite, input_paths(source, config))
+        return [Fit(run.execute(quiet), config, out) for run, (config, out) in zip(runs, jobs, strict=True)]
+
+
+def extend_fit(
+    earlier: Fit, changes: Mapping[str, Any], out: Folder | None, overwrite: bool, quiet: bool
+) -> Fit:
+    posterior, folder = earlier.posterior, Path(out) if out else None
+    record = {key: posterior.run[key] for key in RECORD}
+    run = FitRun(posterior.model, _longer(earlier, changes), record, folder, posterior)
+    with ExitStack() as stack:
+        run.reserve(stack, overwrite, ())
+        longer = run.execute(quiet)
+    return Fit(longer, earlier.config.model_copy(update={"sampler": run.sampler}), folder)
+
+
+def _longer(earlier: Fit, changes: Mapping[str, Any]) -> SamplerSettings:
+    run, before, where = earlier.run, earlier.config.sampler, earlier.folder or "this fit"
+    if refused := sorted(set(changes) - set(EXTENSION_SETTINGS)):
+        raise InputError(
+            f"an extension keeps the fit's data, model and chains, so it takes no `{refused[0]}`. "
+            "Leave that out, or run a new fit."
+        )
+    if not earlier.posterior.chain_states:
+        raise InputError(f"{where} cannot be extended: its {CHAINS} is missing or damaged. Run a new fit.")
+    length = run["iterations"]
+    unfixed = {
+        "iterations": None,
+        "burn_in": run["burn_in"],
+        "max_iterations": length + before.max_iterations,
+    }
+    settings = validate(SamplerSettings, before.model_dump() | unfixed | dict(changes), "settings")
+    if (settings.iterations or settings.max_iterations) <= length:
+        raise InputError(f"{where} has {length:,} iterations a chain already. Give a greater total.")
+    verdict = Verdict(run["worst_psrf"] or float("nan"), run["least_ess"] or 0.0, settings)
+    if not settings.iterations and verdict.converged and verdict.enough_ess:
+        raise InputError(
+            f"{where} meets its targets already. To go on, raise --min-ess or give --iterations."
+        )
+    return settings
+
+
+def _warned(result: Fit) -> Fit:
+    if not result.converged:
+        message = "\n".join(convergence_lines(result.posterior, result.folder))
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return result

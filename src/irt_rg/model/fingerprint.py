@@ -1,0 +1,30 @@
+"""A hash of a model and its data."""
+
+import hashlib
+
+import numpy as np
+
+from irt_rg.config.model import FEATURE_SETTINGS
+from irt_rg.model.specification import Model
+
+
+def fingerprint(model: Model) -> str:
+    """Equal for models with the same posterior and labels, wherever their files are."""
+    test, data = model.test, model.data
+    paths = {features for features, _ in FEATURE_SETTINGS.values()}  # their matrices count instead
+    switches = model.settings.model_dump_json(exclude=paths, exclude_defaults=True)
+    labels = (data.persons, test.items, test.pages, test.testlets, sorted(model.regressions))
+    digest = hashlib.sha256(repr((switches, labels)).encode())
+    arrays = [data.scores, test.item_page, test.item_testlet, test.options]
+    if model.settings.times and data.seconds is not None:
+        arrays.append(data.seconds)
+    arrays += [regression.design.matrix for regression in model.regressions.values()]
+    if model.person_covariates:
+        arrays.append(model.person_covariates.matrix)
+    if model.guess_covariates:
+        arrays += [model.guess_covariates.between, model.guess_covariates.within]
+    for array in arrays:
+        # Rounded, with one NaN and one zero, since the last bits of a design may differ between machines.
+        rounded = np.nan_to_num(np.round(array, 7).astype(np.float32), nan=-1.0) + 0.0
+        digest.update(rounded.tobytes())
+    return digest.hexdigest()
