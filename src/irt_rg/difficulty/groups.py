@@ -66,7 +66,9 @@ def group_scores(scores: NDArray[np.int8]) -> ScoreGroups:
     score = right.sum(axis=1)
     packed = np.ascontiguousarray(np.packbits(seen, axis=1))
     _, booklet = _distinct(packed.view(f"V{packed.shape[1]}").ravel())
-    first, group = _distinct(booklet * (scores.shape[1] + 1) + score)
+    # In order of proportion correct, the groups of a block have their posteriors close together.
+    _, standing = _distinct((score + 0.5) / (seen.sum(axis=1) + 1))
+    first, group = _distinct(standing * len(scores) + booklet)
     return ScoreGroups(
         seen[first],
         score[first].astype(float),

@@ -21,9 +21,10 @@ from irt_rg.model.likelihood import LOG_SQRT_2PI, softplus
 
 STEP_IN_SDS = 0.9  # leaves a relative error of 2 exp(-2 pi^2 / 0.9^2) = 5e-11 on a normal curve
 POLE_MARGIN = 2.0  # extra precision, which keeps the step small beside the logistic's poles at +-i pi
-FIRST_REACH = 8.0
-EDGE_WEIGHT = 1e-9  # a grid whose end nodes hold more of any posterior than this is widened
-NEGLIGIBLE = -100.0  # a floor on log weights, since arithmetic on subnormal numbers is slow
+FIRST_REACH = 8.0  # in SDs of the prior
+SPARE_NODES = 3  # blocks are in order of score, so the next needs nearly the same nodes
+LOG_NO_WEIGHT = -25.0  # against the peak; a grid is widened until both its ends are under it
+LOG_FLOOR = -100.0  # arithmetic on subnormal numbers is slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +34,12 @@ class Grid:
     b: NDArray[np.float64]
     sd: float
     step: float
-    reach: float
+    first: int  # in steps from 0
+    last: int
 
     @cached_property
     def z(self) -> NDArray[np.float64]:
-        half = int(np.ceil(self.reach / self.step))
-        return self.step * np.arange(-half, half + 1.0)
+        return self.step * np.arange(self.first, self.last + 1.0)
 
     @cached_property
     def theta(self) -> NDArray[np.float64]:
@@ -70,24 +71,33 @@ class BlockPosterior:
 
 
 def posteriors(groups: ScoreGroups, b: NDArray, sd: float) -> Iterator[BlockPosterior]:
-    """The posterior of every group, block by block, on a grid fine and wide enough for all of them."""
-    greatest_precision = 1 + sd**2 * (groups.longest / 4 + POLE_MARGIN)
-    grid = Grid(b, sd, STEP_IN_SDS / np.sqrt(greatest_precision), FIRST_REACH)
+    """The posterior of every group, block by block, on the stretch of the grid where the block has weight."""
+    step = STEP_IN_SDS / np.sqrt(1 + sd**2 * (groups.longest / 4 + POLE_MARGIN))
+    half = int(FIRST_REACH / step)
+    grid = Grid(b, sd, step, -half, half)
     for block in groups.blocks:
-        posterior = _posterior(block, grid)
-        while posterior.weights[:, [0, -1]].max() > EDGE_WEIGHT:
-            grid = Grid(b, sd, grid.step, 1.25 * grid.reach)
-            posterior = _posterior(block, grid)
-        yield posterior
+        while True:
+            log_weights, peak = _log_weights(block, grid)
+            used = np.flatnonzero(log_weights.max(axis=0) > LOG_NO_WEIGHT)
+            below, above = int(used[0]), int(len(grid.z) - 1 - used[-1])  # nodes to spare
+            if below and above:  # posteriors are log-concave, so nothing lies beyond a node with no weight
+                break
+            grid = Grid(
+                b, sd, step, grid.first - half // 4 * (not below), grid.last + half // 4 * (not above)
+            )
+        weights = np.exp(np.maximum(log_weights[:, below:-above], LOG_FLOOR))
+        total = weights.sum(axis=1)
+        weights /= total[:, None]
+        stretch = Grid(b, sd, step, grid.first + below, grid.last - above)
+        yield BlockPosterior(block, stretch, weights, peak + np.log(total))
+        grid = Grid(b, sd, step, stretch.first - SPARE_NODES, stretch.last + SPARE_NODES)
 
 
-def _posterior(block: Block, grid: Grid) -> BlockPosterior:
-    weights = block.seen @ grid.log_wrong
-    weights += np.outer(block.score, grid.theta)
-    weights += grid.log_prior
-    peak = weights.max(axis=1)
-    weights -= peak[:, None]
-    np.exp(np.maximum(weights, NEGLIGIBLE, out=weights), out=weights)
-    total = weights.sum(axis=1)
-    weights /= total[:, None]
-    return BlockPosterior(block, grid, weights, peak + np.log(total))
+def _log_weights(block: Block, grid: Grid) -> tuple[NDArray, NDArray]:
+    """The log integrand of each group, less its peak; and that peak."""
+    log_weights = block.seen @ grid.log_wrong
+    log_weights += np.outer(block.score, grid.theta)
+    log_weights += grid.log_prior
+    peak = log_weights.max(axis=1)
+    log_weights -= peak[:, None]
+    return log_weights, peak

@@ -45,9 +45,9 @@ def describe_residual_model(found: ResidualModel) -> list[str]:
     sd, explained = found.sd, found.explained
     heading = (
         f"In the Bayesian {found.name} with an item residual, the features explain "
-        f"{explained['estimate']:.0%} of the variance of difficulty (95% interval {explained['lower']:.0%} to "
-        f"{explained['upper']:.0%}). The residual SD is {sd['estimate']:.2f} ({sd['lower']:.2f} to "
-        f"{sd['upper']:.2f}). These intervals allow for it:"
+        f"{explained['estimate']:.0%} of the variance of difficulty "
+        f"(95% interval {explained['lower']:.0%} to {explained['upper']:.0%}). The residual SD is "
+        f"{sd['estimate']:.2f} ({sd['lower']:.2f} to {sd['upper']:.2f}). These intervals allow for it:"
     )
     return [f"{paragraph(heading)}\n{_frame(found.effects)}"]
 
