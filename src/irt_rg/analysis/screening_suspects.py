@@ -1,6 +1,7 @@
 """Patterns in the raw data that usually mean a wrong key, code or clock."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,10 @@ def _copies(data: Dataset) -> Iterator[str]:
         rows = np.flatnonzero(varied & (np.isfinite(data.seconds).sum(axis=1) >= 5))
         hashes = pd.util.hash_pandas_object(pd.DataFrame(data.seconds[rows]), index=False)
         if len(copies := rows[hashes.duplicated(keep=False)]):
-            yield f"The persons {listing(data.persons[row] for row in copies)} have the very times of another: copied rows?"
+            yield (
+                f"The persons {listing(data.persons[row] for row in copies)} have the very times of "
+                "another: copied rows?"
+            )
 
 
 def _clocks(data: Dataset, seconds: np.ndarray) -> Iterator[str]:
@@ -55,18 +59,24 @@ def _clocks(data: Dataset, seconds: np.ndarray) -> Iterator[str]:
     if (limited := at_longest >= np.maximum(PILE * timed.sum(axis=0), 5)).any():
         share = at_longest[limited].sum() / timed[:, limited].sum()
         yield (
-            f"On {listing(pages[limited])}, {share:.0%} of the times equal the longest one: a time limit or a "
-            "code? The model takes them as exact times."
+            f"On {listing(pages[limited])}, {share:.0%} of the times equal the longest one: a time limit or "
+            "a code? The model takes them as exact times."
         )
     if hours := int((seconds > HOUR).sum()):
-        yield f"{counted(hours, 'time')} of over an hour, up to {np.nanmax(longest) / HOUR:.1f} hours: idle screens?"
+        yield (
+            f"{counted(hours, 'time')} of over an hour, up to {np.nanmax(longest) / HOUR:.1f} hours: idle "
+            "screens?"
+        )
     known = seconds[timed]
     if len(known) and (known == known.round()).all() and (short := (known <= 2).mean()) > 0.01:
         yield f"Times are whole seconds and {short:.0%} are 1 or 2, which is coarse for the times of guesses."
-    for page, (earlier, later) in zip(pages[1:], zip(seconds.T, seconds.T[1:], strict=False), strict=True):
+    for page, (earlier, later) in zip(pages[1:], pairwise(seconds.T), strict=True):
         both = ~np.isnan(earlier + later)
         if both.sum() >= LEAST and np.ptp(later[both]) > 0 and (earlier[both] == later[both]).all():
-            yield f"The times of {listing([page])} repeat those of the item before. If they share a page, give them one `time`."
+            yield (
+                f"The times of {listing([page])} repeat those of the item before. If they share a page, "
+                "give them one `time`."
+            )
 
 
 def _fast_answers(methods: pd.DataFrame) -> Iterator[str]:
@@ -74,8 +84,8 @@ def _fast_answers(methods: pd.DataFrame) -> Iterator[str]:
         n, accuracy, chance = row["rapid_scored"], row["rapid_correct"], row["chance"]
         if n >= LEAST and accuracy - chance > max(0.1, SURE * np.sqrt(chance * (1 - chance) / n)):
             yield (
-                f"Answers under {row['median_threshold']:g} s are {accuracy:.0%} correct, against a chance of "
-                f"{chance:.0%}: many fast answers are not guesses."
+                f"Answers under {row['median_threshold']:g} s are {accuracy:.0%} correct, against a chance "
+                f"of {chance:.0%}: many fast answers are not guesses."
             )
 
 

@@ -1,6 +1,7 @@
 """The findings of `irt-rg check`, as sections of plain text."""
 
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -78,11 +79,13 @@ def _missingness(data: Dataset, screening: Screening) -> list[str]:
         own = sum(len(booklet.persons) for booklet in booklets if booklet.name == OWN_SETS)
         if len(common) > 1 or own:
             lines.append(
-                f"{counted(len(common), 'booklet')}, and {counted(own, 'person')} with an item set of their own."
+                f"{counted(len(common), 'booklet')}, and {counted(own, 'person')} with an item set of their "
+                "own."
             )
     if any(unpaired := unpaired_cells(data)):
         lines.append(
-            f"{counted(unpaired[0], 'response')} with no time, and {counted(unpaired[1], 'time')} with no response."
+            f"{counted(unpaired[0], 'response')} with no time, and {counted(unpaired[1], 'time')} with no "
+            "response."
         )
     return lines
 
@@ -93,11 +96,12 @@ def _times(seconds: np.ndarray) -> list[str]:
     shares = np.bincount(np.searchsorted(EDGES, times, "right"), minlength=len(EDGES) + 1) / len(times)
     labels = [
         f"under {EDGES[0]}",
-        *(f"{a} to {b}" for a, b in zip(EDGES, EDGES[1:], strict=False)),
+        *(f"{a} to {b}" for a, b in pairwise(EDGES)),
         f"{EDGES[-1]} or more",
     ]
     return [
-        f"Median {median:.1f} s; 90% between {low:.1f} and {high:.1f} s; from {times.min():.3g} to {times.max():,.0f} s.",
+        f"Median {median:.1f} s; 90% between {low:.1f} and {high:.1f} s; from {times.min():.3g} to "
+        f"{times.max():,.0f} s.",
         *(
             f"{label:>11} s {share:6.1%} {'#' * round(40 * share / shares.max())}".rstrip()
             for label, share in zip(labels, shares, strict=True)

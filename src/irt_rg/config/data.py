@@ -35,6 +35,7 @@ class DataSettings(Settings):
     missing: MissingCodes = MissingCodes()
     correct: Texts = ()
     incorrect: Texts = ()
+    covariates: Texts = ()  # columns of a wide file that are no items, though no formula may name them
     categories: dict[Text, Texts] = {}  # noqa: RUF012  (pydantic copies defaults)
     order: Literal["sorted", "file"] = "sorted"
     encoding: str | None = None

@@ -7,7 +7,7 @@ from typing import Any
 
 from irt_rg.config.data import DATA_PATHS
 from irt_rg.config.fit import FitConfig, merged
-from irt_rg.config.formula import FEATURE_KEYS, is_formula
+from irt_rg.config.formula import FEATURE_KEYS, formula_columns, is_formula
 from irt_rg.config.presets import override_model
 from irt_rg.config.text import as_text, fold
 from irt_rg.config.validation import validate
@@ -33,12 +33,27 @@ def load_config(
         source = source.model_dump(exclude_unset=True)
     elif isinstance(source, str | PathLike):
         name, folder = str(source), Path(source).parent
-        source = read_yaml(source)
+        source = read_yaml(name)
     given, changes = _sections(source or {}, folder), _sections(overrides or {}, Path())
     settings = merged(given, changes)
     if isinstance(given.get("model"), Mapping) and isinstance(changes.get("model"), Mapping):
         settings["model"] = override_model(given["model"], changes["model"])
+        settings = _with_dropped_covariates(settings, given["model"].get("guess_covariates"))
     return validate(FitConfig, settings, name)
+
+
+def _with_dropped_covariates(settings: dict[str, Any], formula: Any) -> dict[str, Any]:
+    """A column that only a dropped formula named must not turn into an item."""
+    data = settings.get("data", {})
+    if (
+        not isinstance(formula, str)
+        or "guess_covariates" in settings["model"]
+        or not isinstance(data, Mapping)
+    ):
+        return settings
+    stated = data.get("covariates") or []
+    names = [*(stated if isinstance(stated, list | tuple) else [stated]), *formula_columns(formula)]
+    return merged(settings, {"data": {"covariates": names}})
 
 
 def _sections(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:

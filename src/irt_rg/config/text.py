@@ -32,7 +32,7 @@ Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
 
 def fold(name: str) -> str:
     """A name without the differences that people do not see or mean: letter case, spacing, Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def listing(names: Iterable[object], limit: int = 6) -> str:

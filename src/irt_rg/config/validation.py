@@ -35,10 +35,9 @@ def _path(given: Any, fault: ErrorDetails) -> tuple:
     """Where the fault is among the user's keys, without pydantic's labels for the branches of a union."""
     path = []
     for step in fault["loc"]:
-        if isinstance(given, Mapping) and step in given:
-            given = given[step]
-        elif isinstance(given, list | tuple) and isinstance(step, int) and step < len(given):
-            given = given[step]
+        inner = dict(enumerate(given)) if isinstance(given, list | tuple) else given
+        if isinstance(inner, Mapping) and step in inner:
+            given = inner[step]
         elif not (fault["type"] in ("missing", "extra_forbidden") and step is fault["loc"][-1]):
             continue
         path.append(step)

@@ -94,5 +94,7 @@ def _syntax_message(path: str | Path, error: yaml.MarkedYAMLError) -> str:
     elif "escape" in problem:
         advice = "Write a Windows path in single quotes, or with /."
     else:
-        advice = "Check the indentation, and quote any text that holds { } [ ] : , or #."
+        advice = (
+            "Check the indentation and the plain space after `:`, and quote text that holds { } [ ] : or #."
+        )
     return f"{path}{where}: {problem}. {advice}"

@@ -172,23 +172,24 @@ class CovariateFinder:
             ]
             if 0 < len(words) < len(levels[name]) / 3:
                 raise InputError(
-                    f"The column {quoted(name)} holds numbers, but also {listing(words)}. Correct or empty those "
-                    "cells; if it does hold categories, list it in `data.categories`."
+                    f"The column {quoted(name)} holds numbers, but also {listing(words)}. Correct or empty "
+                    "those cells; if it does hold categories, list it in `data.categories`."
                 )
             if pair := lookalikes(levels[name]):
                 raise InputError(
-                    f"The column {quoted(name)} has the categories {listing(pair)}, which differ only in letter "
-                    "case. Respell one, or list the categories in `data.categories`."
+                    f"The column {quoted(name)} has the categories {listing(pair)}, which differ only in "
+                    "letter case. Respell one, or list the categories in `data.categories`."
                 )
 
     def _absent(self, name: str, unit: str) -> InputError:
         table = self.sheet.table
         if table.find(name) and isinstance(self.sheet, LongSheet):
             return InputError(
-                f"{table.name}: a formula needs one {quoted(name)} for each {unit}, but it varies within {unit}s."
+                f"{table.name}: a formula needs one {quoted(name)} for each {unit}, but it varies within "
+                f"{unit}s."
             )
-        own = {"item": [self.listed and self.listed.table], "person": [self.persons]}
-        tables = [t for t in (*own.get(unit, own["item"] + own["person"]), table) if t is not None]
+        item_table = self.listed.table if self.listed and unit != "person" else None
+        tables = [t for t in (item_table, self.persons if unit != "item" else None, table) if t is not None]
         near = suggestion(name, [column for t in tables for column in t.columns])
         homes = {
             "item": "the item table (`test.items`)",
@@ -196,8 +197,8 @@ class CovariateFinder:
             "response": "the item table, a person table, a long file, or columns named in `test.patterns.covariates`",
         }
         return InputError(
-            f"{' and '.join(t.name for t in tables)}: a formula names {quoted(name)}, but no such column describes "
-            f"each {unit}.{near} It belongs in {homes[unit]}."
+            f"{' and '.join(t.name for t in tables)}: a formula names {quoted(name)}, but no such column "
+            f"describes each {unit}.{near} It belongs in {homes[unit]}."
         )
 
 

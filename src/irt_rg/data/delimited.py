@@ -12,6 +12,8 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from irt_rg.config.text import counted
+from irt_rg.data.values import decimal_marks
 from irt_rg.errors import InputError
 
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
@@ -24,25 +26,23 @@ class Layout:
     delimiter: str
     header: list[str]  # "" for a column with no name
     header_row: int  # counted from 1, as a spreadsheet shows it
-    decimal_commas: bool
+    decimal: str | None  # None where the first rows leave it open
 
 
 def find_layout(content: bytes, source: str) -> Layout:
-    samples = {mark: list(islice(_rows(content, mark, source), SAMPLE_ROWS)) for mark in DELIMITERS}
+    samples = {mark: list(islice(_rows(content, mark), SAMPLE_ROWS)) for mark in DELIMITERS}
     if not any(map(_filled, samples[","])):
         raise InputError(f"{source}: this file is empty.")
-    delimiter = max(DELIMITERS, key=lambda mark: _regularity(samples[mark], mark))
-    rows = samples[delimiter]
-    position, header = _find_header(rows)
-    cells = (cell.strip() for row in rows[position + 1 :] for cell in row)
-    decimal_commas = delimiter == ";" and any(re.fullmatch(r"-?[0-9]+,[0-9]+", cell) for cell in cells)
-    return Layout(delimiter, [name.strip() for name in header], position + 1, decimal_commas)
+    delimiter = _find_delimiter(samples)
+    position, header = _find_header(samples[delimiter])
+    decimal = _find_decimal(samples[delimiter][position + 1 :], delimiter)
+    return Layout(delimiter, [name.strip() for name in header], position + 1, decimal)
 
 
-def parse(content: bytes, layout: Layout, text: Collection[int], plain: bool, source: str) -> pd.DataFrame:
+def parse(content: bytes, layout: Layout, text: Collection[int], source: str) -> pd.DataFrame:
     """The rows below the header, indexed by row number, with columns by position; empty lines are dropped.
 
-    The columns in `text` keep their text. If `plain`, the others are numbers where they all read as such.
+    The columns in `text` keep their text. The others are numbers where all their cells read as such.
     """
     widths = _checked_widths(content, layout, source)
     if not widths.any():
@@ -60,11 +60,10 @@ def parse(content: bytes, layout: Layout, text: Collection[int], plain: bool, so
                 skiprows=layout.header_row,
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                dtype={column: "category" for column in columns if column in text or not plain},
+                dtype=dict.fromkeys(text, object),  # not "category", which would read 0007 as 7
                 keep_default_na=False,
-                na_values={column: COMMON_BLANKS for column in columns if plain and column not in text},
-                decimal="," if layout.decimal_commas else ".",
-                float_precision="round_trip",
+                na_values={column: COMMON_BLANKS for column in columns if column not in text},  # type: ignore[misc]
+                decimal=layout.decimal or ".",
             )
         except pd.errors.ParserError as error:
             raise InputError(
@@ -81,7 +80,7 @@ def _reader(content: bytes, delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _rows(content: bytes, delimiter: str, source: str) -> Iterator[list[str]]:
+def _rows(content: bytes, delimiter: str) -> Iterator[list[str]]:
     try:
         yield from _reader(content, delimiter)
     except csv.Error:  # a cell too long to be one: this is the wrong delimiter, or `parse` will say so
@@ -89,7 +88,7 @@ def _rows(content: bytes, delimiter: str, source: str) -> Iterator[list[str]]:
 
 
 def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _is_comment(row: list[str]) -> bool:
@@ -97,25 +96,30 @@ def _is_comment(row: list[str]) -> bool:
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
-    """The commonest number of cells in a row (of equally common ones, the last), and how many rows have it."""
+    """The commonest number of cells in a row (of equals, the last), and how many rows have it."""
     widths = Counter(len(row) for row in reversed(rows) if _filled(row))
     return widths.most_common(1)[0] if widths else (0, 0)
 
 
-def _regularity(rows: list[list[str]], delimiter: str) -> tuple[bool, int, bool]:
-    """How well a delimiter splits the rows. Decimal commas split the data evenly too, but not the header."""
-    width, agreeing = _usual_width(rows)
-    if delimiter == " ":  # text has spaces too, so they separate columns only as a last resort
-        return (
-            False,
-            agreeing if width > 1 and agreeing >= sum(map(bool, rows)) - 1 > 0 and _splits(rows) else 0,
-            False,
-        )
-    return width > 1, agreeing if width > 1 else 1, delimiter != "," if width > 1 else delimiter == ","
+def _find_delimiter(samples: dict[str, list[list[str]]]) -> str:
+    """The one that splits most rows evenly. Decimal commas split the data evenly, but not the header."""
+    shapes = {mark: _usual_width(rows) for mark, rows in samples.items()}
+    if splitting := [mark for mark, (width, _) in shapes.items() if width > 1 and mark != " "]:
+        return max(splitting, key=lambda mark: (shapes[mark][1], mark != ","))
+    first_row = next(filter(_filled, samples[" "]), [])  # text has spaces too, so they are the last resort
+    return " " if shapes[" "][0] > 1 and len(first_row) > 1 else ","
 
 
-def _splits(rows: list[list[str]]) -> bool:
-    return len(next(row for row in rows if _filled(row))) > 1
+def _find_decimal(rows: list[list[str]], delimiter: str) -> str | None:
+    """Semicolons go with decimal commas, and there a point may group thousands."""
+    if delimiter != ";":
+        return "."
+    marked = [
+        cell.strip() for row in rows for cell in row if re.fullmatch(r"\s*-?[0-9]+[.,][0-9.,]+\s*", cell)
+    ]
+    if any("," in cell for cell in marked):
+        return ","
+    return None if marked and "." not in decimal_marks(marked) else "."
 
 
 def _find_header(rows: list[list[str]]) -> tuple[int, list[str]]:
@@ -157,9 +161,9 @@ def _checked_widths(content: bytes, layout: Layout, source: str) -> np.ndarray:
                 widths[position] = 0 if len(row) < named else len(row)
             elif len(row) < named or _filled(row[named:]):
                 raise InputError(
-                    f"{source}, row {layout.header_row + position + 1}: this row has {len(row)} cells, and the "
-                    f"header in row {layout.header_row} has {named}, separated by {DELIMITERS[layout.delimiter]}. "
-                    "Give every row a cell for each column, quote text and numbers that hold the separator, "
-                    "and remove any notes below the table."
+                    f"{source}, row {layout.header_row + position + 1}: this row has "
+                    f"{counted(len(row), 'cell')}, and the header in row {layout.header_row} has {named}, "
+                    f"separated by {DELIMITERS[layout.delimiter]}. Give every row a cell for each column, "
+                    "quote text and numbers that hold the separator, and remove any notes below the table."
                 )
     return widths

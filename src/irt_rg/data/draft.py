@@ -89,7 +89,8 @@ class _Draft:
 
     def compose(self, items_name: str) -> tuple[list[_Line], pd.DataFrame | None]:
         heading = _Line(
-            "# Drafted by `irt-rg check` from the look of the data. Check every line; paths are relative to this file."
+            "# Drafted by `irt-rg check` from the look of the data. Check every line; paths are relative "
+            "to this file."
         )
         test, items = self._test(items_name)
         sampler = [_Line("sampler:"), _Line("  engine: jags", "or native, which is much faster")]

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from irt_rg.config.fit import merged
 from irt_rg.config.formula import is_formula
 from irt_rg.config.model import FEATURE_SETTINGS, ModelSettings
 from irt_rg.config.sampler import SamplerSettings
@@ -19,7 +18,7 @@ from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.data.names import lookalikes, naturally_sorted
 from irt_rg.data.spreadsheet import write_csv
 from irt_rg.data.structure import structure_table
-from irt_rg.data.values import cell_text, is_blank
+from irt_rg.data.values import cell_text
 
 SPARSE = 0.1  # below this share of observed cells, a row for each response is the smaller file
 
@@ -68,7 +67,7 @@ def cleaned_reading(data: Dataset) -> dict[str, Any]:
         {"item": item, "time": test.pages[page]}
         for item, page in zip(test.items, test.item_page, strict=True)
     ]
-    return merged({"test": {"items": rows}}, {"data": _layout(data)})
+    return {"data": _layout(data), "test": {"items": rows}}
 
 
 def _spare(name: str, taken: Iterable[str]) -> str:
@@ -92,7 +91,7 @@ def _labelled(table: pd.DataFrame, header: str, names: tuple[str, ...]) -> pd.Da
     return pd.concat([pd.DataFrame({header: names}), table.reset_index(drop=True)], axis=1)
 
 
-def _score_column(scores: np.ndarray) -> pd.Categorical:
+def _score_column(scores: np.ndarray) -> Any:
     return pd.Categorical.from_codes(scores, pd.Index([0, 1]))  # MISSING is pandas' code for a missing value
 
 
@@ -152,6 +151,6 @@ def _categories(data: Dataset) -> dict[str, list[str]]:
         if not pd.api.types.is_numeric_dtype(values.dtype):
             own = values.cat.categories if values.dtype == "category" else ()
             stated = [cell_text(level) for level in data.categories.get(str(name), own)]
-            plain = stated == naturally_sorted(stated) and not any(map(is_blank, stated))
+            plain = stated == naturally_sorted(stated)
             levels[str(name)] = [] if plain and not lookalikes(stated) else stated
     return levels

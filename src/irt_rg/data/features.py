@@ -37,7 +37,8 @@ def read_features(
         if (blank := np.isnan(features[feature])).any():
             first = int(np.argmax(blank))
             raise InputError(
-                f"{table.where(rows[first], feature)}: item {quoted(items[first])} has no value. Fill in the cell."
+                f"{table.where(rows[first], feature)}: item {quoted(items[first])} has no value. Fill in "
+                "the cell."
             )
     if not features:
         raise InputError(f"{table.name}: there is no feature. After `item`, give a column for each feature.")

@@ -2,43 +2,45 @@
 
 import csv
 import gzip
+import hashlib
 import io
 import json
+import re
 import zipfile
 import zlib
 from pathlib import Path
 
 import pandas as pd
 
+from irt_rg.config.text import fold, listing, quoted
 from irt_rg.data.limits import check_file_size
 from irt_rg.errors import InputError
 
 GZIP, ZIP, OLD_EXCEL, SPSS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"$FL"
 
 
-def read_bytes(path: str) -> bytes:
+def read_file(path: str, encoding: str | None, notes: list[str]) -> tuple[bytes | pd.DataFrame, str]:
+    """A file's table, as delimited UTF-8 text or as a frame, and its hash. `book.xlsx#Times` names a sheet."""
+    file, sheet = path, ""
+    if (named := re.fullmatch(r"(.*\.xls[xm])#(.+)", path, re.IGNORECASE)) and not Path(path).exists():
+        file, sheet = named.groups()
     try:
-        check_file_size(path, Path(path).stat().st_size)
-        return Path(path).read_bytes()
+        check_file_size(path, Path(file).stat().st_size)
+        content = Path(file).read_bytes()
     except OSError as error:
         raise InputError(
             f"{path}: cannot read this file ({error.strerror}). A config's paths are relative to the config."
         ) from None
-
-
-def unpack(content: bytes, source: str, encoding: str | None, notes: list[str]) -> bytes | pd.DataFrame:
-    """The table in a file's `content`: delimited UTF-8 text, or a frame where the format has typed columns."""
+    digest = hashlib.sha256(content).hexdigest()
     if content.startswith(GZIP):
-        content = _gunzip(content, source)
+        content = _gunzip(content, path)
     if content.startswith(OLD_EXCEL):
-        raise InputError(
-            f"{source}: this is an .xls or password-protected workbook. Save it as .xlsx or CSV."
-        )
+        raise InputError(f"{path}: this is an .xls or password-protected workbook. Save it as .xlsx or CSV.")
     if content.startswith(SPSS):
-        return _read_spss(content, source, encoding)
+        return _read_spss(content, path, encoding), digest
     if content.startswith(ZIP):
-        return _workbook_as_text(content, source, notes).encode()
-    return _decode(content, source, encoding).encode()
+        return _workbook_as_text(content, path, sheet, notes).encode(), digest
+    return _decode(content, path, encoding).encode(), digest
 
 
 def _decode(content: bytes, source: str, encoding: str | None) -> str:
@@ -70,17 +72,24 @@ def _gunzip(content: bytes, source: str) -> bytes:
     return unpacked.getvalue()
 
 
-def _workbook_as_text(content: bytes, source: str, notes: list[str]) -> str:
-    """The first sheet that holds anything, as text, so that titles and blank rows are handled only once."""
+def _workbook_as_text(content: bytes, source: str, name: str, notes: list[str]) -> str:
+    """A sheet as text, so that titles and blank rows are handled once. By default, the first with a table."""
     import openpyxl
 
     try:
         check_file_size(source, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).filelist))
-        sheets = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        sheets = [
+            sheet
+            for sheet in book
+            if (fold(sheet.title) == fold(name) if name else sheet.sheet_state == "visible")
+        ]
+        if not sheets:
+            raise InputError(f"{source}: there is no such sheet. It has {listing(book.sheetnames)}.")
         for sheet in sheets:
             sheet.reset_dimensions()  # some writers record them wrongly, which would cut the table short
             rows = [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
-            if sheet.sheet_state == "visible" and any(map(any, rows)):
+            if sum(sum(map(bool, row)) > 1 for row in rows) > 1:
                 break
     except InputError:
         raise
@@ -89,7 +98,7 @@ def _workbook_as_text(content: bytes, source: str, notes: list[str]) -> str:
             f"{source}: this is not a readable .xlsx workbook ({error}). Save it as CSV."
         ) from None
     if len(sheets) > 1:
-        notes.append(f"{source}: read the sheet {sheet.title!r}, of {len(sheets)}.")
+        notes.append(f"{source}: read the sheet {quoted(sheet.title)}. For another, end the path with #NAME.")
     width, text = max(map(len, rows), default=0), io.StringIO()
     padded = (row + [""] * (width - len(row)) if any(row) else [] for row in rows)
     csv.writer(text, lineterminator="\n").writerows(padded)

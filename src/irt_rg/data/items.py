@@ -40,11 +40,11 @@ class ItemTable:
 
 
 def item_column(table: Table, *names: str | None) -> str:
-    """The column of item names: the first of `names` that the table has, or else R's row names."""
+    """The column of item names: the first of `names` that the table has, or else its row labels."""
     for name in filter(None, names):
         if column := table.find(name):
             return column
-    return "" if table.has_row_names else table.require("item", "test.columns.item")
+    return table.require("item", "test.columns.item") if table.row_labels is None else table.row_labels
 
 
 def load_item_names(table: Table, column: str, *text: str) -> list[str]:
@@ -79,7 +79,7 @@ def read_item_table(table: Table, test: TestSettings, long_item: str | None) -> 
 
     def cells(role: str) -> list[str]:
         texts = table.texts(roles[role]) if role in roles else [""] * len(names)
-        return texts if table.settings.cleaned else ["" if is_blank(text) else text for text in texts]
+        return ["" if table.is_blank(text) else text for text in texts]
 
     options = [options_value(test.options)] * len(names)
     if "options" in roles:

@@ -30,8 +30,15 @@ from irt_rg.errors import InputError
 class LongSheet(Sheet):
     """A page's time may stand on any or all of its items' rows, or on a row that names the page."""
 
-    def __init__(self, table: Table, test: TestSettings, columns: LongColumns, has_responses: bool) -> None:
-        super().__init__(table, test)
+    def __init__(
+        self,
+        table: Table,
+        test: TestSettings,
+        has_item_table: bool,
+        columns: LongColumns,
+        has_responses: bool,
+    ) -> None:
+        super().__init__(table, test, has_item_table)
         if not self.person_column:
             raise no_person_column(table)
         self.columns = columns
@@ -41,7 +48,7 @@ class LongSheet(Sheet):
         self.row_person, self.persons = table.names(self.person_column, "person")
         self._row_slot, self.slots = table.names(self.item_column, "item")
         self._known = Names(self.slots)
-        for what, names in (("IDs", self.persons), ("items", [] if test.items else self.slots)):
+        for what, names in (("IDs", self.persons), ("items", [] if has_item_table else self.slots)):
             if pair := lookalikes(names):
                 table.notes.append(
                     f"{table.name}: the {what} {listing(pair)} differ only in case, and are kept apart."
@@ -135,7 +142,8 @@ class LongSheet(Sheet):
             )
             near = respelling_hint(unknown[0], names) or suggestion(unknown[0], names)
             raise InputError(
-                f"{where}: unknown item {listing(unknown)}.{near} Add it to the item table, or name it in `test.exclude`."
+                f"{where}: unknown item {listing(unknown)}.{near} Add it to the item table, or name it in "
+                "`test.exclude`."
             )
 
     def _spellings(self, item: Item) -> list[str]:
@@ -154,5 +162,6 @@ class LongSheet(Sheet):
     def _clash(self, first: int, second: int, what: str) -> InputError:
         person = quoted(self.persons[self.row_person[first]])
         return InputError(
-            f"{self.table.where(second)}: {what} by person {person}, after row {self.table.row(first)}. Keep one."
+            f"{self.table.where(second)}: {what} by person {person}, after row {self.table.row(first)}. "
+            "Keep one."
         )

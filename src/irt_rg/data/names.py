@@ -8,6 +8,7 @@ from irt_rg.config.text import fold
 from irt_rg.data.spreadsheet import unescape
 
 _DIGITS = re.compile(r"[0-9]+")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 class Names:
@@ -38,12 +39,17 @@ class Names:
 def natural_order(names: Sequence[str]) -> list[int]:
     """The positions that sort `names` with their numbers as numbers: 2 before 10, and Y2 before Y10."""
 
-    def padded(number: re.Match) -> str:
-        return number[0].zfill(24)
+    def key(name: str) -> str:
+        padded = (
+            name.zfill(24)
+            if name.isdigit()
+            else _DIGITS.sub(lambda digits: digits[0].zfill(24), name.lower())
+        )
+        return f"{padded}\0{name}"
 
-    keys = [
-        f"{name.zfill(24) if name.isdigit() else _DIGITS.sub(padded, name.lower())}\0{name}" for name in names
-    ]
+    # Names of one shape, such as S0001 to S9999, sort as they are, and several times faster.
+    shapes = "\n".join(names).translate(_ZEROS).split("\n")
+    keys = names if len(set(shapes)) == 1 else list(map(key, names))
     return sorted(range(len(names)), key=keys.__getitem__)
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pandas.api.types import is_numeric_dtype
 
 from irt_rg.config.fit import FitConfig, merged
 from irt_rg.config.formula import formula_columns
@@ -66,8 +67,9 @@ def load_new_persons(
     results.sort(key=_observed, reverse=True)
     if len(results) == 2 and _observed(results[0]) == _observed(results[1]) and not _same(*results):
         raise InputError(
-            "The new persons' files read differently as original files (with their keys, codes and time unit) and "
-            "as cleaned ones (scores of 0 and 1, seconds). Say which they are: --form original or --form cleaned."
+            "The new persons' files read differently as original files (with their keys, codes and time "
+            "unit) and as cleaned ones (scores of 0 and 1, seconds). Say which they are: --form original "
+            "or --form cleaned."
         )
     return results[0]
 
@@ -89,22 +91,18 @@ def _read(
         "data": {"time_unit": "s", "categories": _categories(calibration, wanted)},
         "test": {"skip_absent": True},
     }
-    config = validate(
-        FitConfig, merged(merged(fixed, reading), {"data": changes}), "the reading of new persons"
-    )
+    sections = merged(fixed, {section: reading[section] for section in ("data", "test")})
+    config = validate(FitConfig, merged(sections, {"data": changes}), "the reading of new persons")
     reader = Reader(config, sources, wanted, new_persons=True)
     data = _on_test(reader.read(read_times=settings.times), calibration, settings)
-    source = reader.sheet.table.name
     keys = {code(answer) for key in reader.scorer.keys.values() for answer in key}
-    if (
-        not trust_keys
-        and reader.scorer.seen <= {"0", "1"}
-        and keys - {"1"}
-        and "0" in reader.scorer.seen - keys
-    ):
+    # Among a few persons, raw answers that can be 0, 1 or 2 may well be only 0 and 1.
+    telling = len(data.persons) >= ENOUGH_TO_JUDGE or not reading.get("zero_is_an_answer")
+    if not trust_keys and telling and reader.scorer.seen == {"0", "1"} and keys - {"0", "1"}:
         raise InputError(
-            f"{source}: the answers are all 0 or 1, like scores, but the calibration's keys are {listing(sorted(keys))}. "
-            "If they are raw answers, say so with --form original; if scores, with --form cleaned."
+            f"{reader.sheet.table.name}: the answers are all 0 or 1, like scores, but the calibration's "
+            f"keys are {listing(sorted(keys))}. If they are raw answers, say so with --form original; if "
+            "scores, with --form cleaned."
         )
     if "time_unit" not in changes:
         _check_unit(
@@ -119,7 +117,7 @@ def _read(
 def _categories(calibration: Dataset, wanted: Wanted) -> dict[str, list[str]]:
     """Columns that were categories stay so, even where the new values all look like numbers."""
     columns = {name: calibration.person_table[name] for name in wanted.person}
-    return {name: [] for name, values in columns.items() if values.dtype == "category"} | {
+    return {name: [] for name, values in columns.items() if not is_numeric_dtype(values.dtype)} | {
         name: [] for name in wanted.response if calibration.response_columns[name].dtype == object
     }
 
@@ -166,8 +164,8 @@ def _check_unit(data: Dataset, calibration: Dataset, unit: str, source: str) -> 
     slip = UNIT_SLIP if len(data.persons) >= ENOUGH_TO_JUDGE else 10 * UNIT_SLIP
     if not usual / slip < median < usual * UNIT_SLIP:
         raise InputError(
-            f"{source}: read as {UNIT_NAMES[unit]}, the median time is {median:.3g} s, against {usual:.3g} s in the "
-            "calibration. State the unit of these times with --time-unit."
+            f"{source}: read as {UNIT_NAMES[unit]}, the median time is {median:.3g} s, against {usual:.3g} "
+            "s in the calibration. State the unit of these times with --time-unit."
         )
 
 
@@ -181,7 +179,7 @@ def _same(first: Dataset, second: Dataset) -> bool:
     if sorted(first.persons) != sorted(second.persons):
         return False
     one, other = (np.argsort(data.persons) for data in (first, second))
-    if first.seconds is not None and second.seconds is not None:
-        if not np.array_equal(first.seconds[one], second.seconds[other], equal_nan=True):
-            return False
-    return np.array_equal(first.scores[one], second.scores[other])
+    same_scores = np.array_equal(first.scores[one], second.scores[other])
+    if first.seconds is None or second.seconds is None:
+        return same_scores
+    return same_scores and np.array_equal(first.seconds[one], second.seconds[other], equal_nan=True)

@@ -58,6 +58,7 @@ class Reader:
             raise InputError(
                 "No responses were given: set `data.responses` in a config, or pass --responses."
             )
+        self.covariate_names = (*wanted.names, *config.data.covariates)
         self.notes: list[str] = []
         self.tables: dict[str, Table] = {}
         self.scorer = Scorer(config.data)
@@ -76,7 +77,7 @@ class Reader:
         scores = self._scores(items)
         seconds = self._seconds(items, declared) if read_times else None
         covariates = CovariateFinder(sheet, items, listed, persons).gather(self.wanted)
-        sheet.check_unused(declared, self.wanted.names)
+        sheet.check_unused(declared, self.covariate_names)
         features = self._features(test.items, declared)
 
         by_id = self.config.data.order == "sorted"
@@ -112,9 +113,10 @@ class Reader:
 
     def _sheet(self, role: str) -> Sheet:
         table, long = self._table(role), self.config.data.long
+        listed = "items" in self.sources
         if long and (role == "responses" or table.find(long.item)):
-            return LongSheet(table, self.config.test, long, has_responses=role == "responses")
-        return WideSheet(table, self.config.test)
+            return LongSheet(table, self.config.test, listed, long, has_responses=role == "responses")
+        return WideSheet(table, self.config.test, listed)
 
     def _item_table(self) -> ItemTable | None:
         if "items" not in self.sources:
@@ -123,7 +125,7 @@ class Reader:
         return read_item_table(self._table("items"), self.config.test, long.item if long else None)
 
     def _items_of(self, sheet: Sheet) -> list[Item]:
-        names = sheet.item_names(self.wanted.names)
+        names = sheet.item_names(self.covariate_names)
         names = naturally_sorted(names) if self.config.data.order == "sorted" else names
         return [
             Item(name, sheet.table.name, options=options_value(self.config.test.options)) for name in names
@@ -149,7 +151,8 @@ class Reader:
                 f"{sheet.table.name}: it holds none of the calibrated items, such as {quoted(slot)}.{near}"
             )
         raise InputError(
-            f"{absent[0].origin}: unknown item {listing(names)}: {sheet.table.name} has no {quoted(slot)}.{near} {fix}"
+            f"{absent[0].origin}: unknown item {listing(names)}: {sheet.table.name} has no "
+            f"{quoted(slot)}.{near} {fix}"
         )
 
     def _scores(self, items: list[Item]) -> NDArray[np.int8]:
@@ -168,7 +171,7 @@ class Reader:
         if times is None:
             return None
         if own_file:
-            sheet.check_unused(declared, self.wanted.names)
+            sheet.check_unused(declared, self.covariate_names)
             times = times[
                 match_persons(
                     self.sheet.persons, self.sheet.table.name, sheet.persons, sheet.table.name, spare=False
@@ -206,7 +209,8 @@ class Reader:
             [slot for slot in self.sheet.slots if slot not in used] if data.get("long") is not None else []
         )
         patterns = self.config.test.patterns.model_dump(mode="json", exclude_defaults=True)
-        return {"data": data, "test": {"items": rows, "patterns": patterns, "exclude": left_out}}
+        test = {"items": rows, "patterns": patterns, "exclude": left_out}
+        return {"data": data, "test": test, "zero_is_an_answer": "0" in self.scorer.seen}
 
 
 def _sources(config: FitConfig) -> dict[str, Source]:
@@ -232,5 +236,6 @@ def _with_original(data: Dataset, path: str | None) -> Dataset:
         )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
-            f"{path}: the record of the original files cannot be read ({error}). Restore it, or remove `data.original`."
+            f"{path}: the record of the original files cannot be read ({error}). Restore it, or remove "
+            "`data.original`."
         ) from None

@@ -113,6 +113,7 @@ class Scorer:
             )
         return InputError(
             f"{where}: {value} is not a score of 0 or 1. If it means missing, list it in "
-            "`data.missing.responses`; for raw answers, give the right ones in `data.correct` or the item table; "
-            "if this is no item, name it in `test.exclude`, or list the items in `test.items` or `test.patterns`."
+            "`data.missing.responses`; for raw answers, give the right ones in `data.correct` or the item "
+            "table; if this is no item, name it in `test.exclude`, or list the items in `test.items` or "
+            "`test.patterns`."
         )

@@ -24,8 +24,8 @@ class Sheet(ABC):
     persons: list[str]  # in the file's order; known after `load`
     row_person: NDArray[np.intp]
 
-    def __init__(self, table: Table, test: TestSettings) -> None:
-        self.table, self.test = table, test
+    def __init__(self, table: Table, test: TestSettings, has_item_table: bool) -> None:
+        self.table, self.test, self.has_item_table = table, test, has_item_table
         self.person_column = person_column(table)
 
     @abstractmethod
@@ -74,7 +74,7 @@ class Sheet(ABC):
 def person_column(table: Table) -> str | None:
     """The column of IDs; "" for unnamed row names, and None if there is neither."""
     if named := table.settings.person:
-        if table.find(named) is None and table.has_row_names and table.layout is None:
+        if table.find(named) is None and table.row_labels == "" and table.layout is None:
             return ""  # a frame's index
         return table.require(named, "data.person")
     found = [column for column in table.columns if column.casefold() in ("id", "person")]
@@ -82,7 +82,7 @@ def person_column(table: Table) -> str | None:
         raise InputError(
             f"{table.name}: both {listing(found)} could hold the IDs. Name one in `data.person`."
         )
-    return found[0] if found else "" if table.has_row_names else None
+    return found[0] if found else table.row_labels
 
 
 def no_person_column(table: Table) -> InputError:
@@ -114,10 +114,11 @@ def match_persons(
         for name, at in zip(persons, found, strict=True)
         if at < 0 or (uses[at] > 1 and others[at] != name)
     ]
+    unclaimed = [others[at] for at in np.flatnonzero(uses == 0)]
     if absent:
-        raise _unmatched(absent, source, others, other_source)
-    if not spare and not uses.all():
-        raise _unmatched([others[at] for at in np.flatnonzero(uses == 0)], other_source, persons, source)
+        raise _unmatched(absent, source, unclaimed, other_source)
+    if unclaimed and not spare:
+        raise _unmatched(unclaimed, other_source, [], source)
     return found
 
 
@@ -153,7 +154,8 @@ def names_in(slots: Sequence[str], pattern: str | None) -> dict[str, str]:
 
 
 def _unmatched(absent: list[str], source: str, others: list[str], other_source: str) -> InputError:
-    hint = respelling_hint(absent[0], others) or " Give each person a row in both; its cells may be empty."
+    instead = f" It has {listing(others, 3)}, which the other lacks." if others else ""
+    hint = respelling_hint(absent[0], others) or f"{instead} Give each person a row in both; it may be empty."
     return InputError(
         f"{other_source}: unmatched IDs. It lacks {counted(len(absent), 'person')} of {source}: "
         f"{listing(absent)}.{hint}"

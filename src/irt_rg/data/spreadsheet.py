@@ -15,12 +15,12 @@ import pandas as pd
 ROWS_AT_ONCE = 20_000
 
 _FORMULA = re.compile(r"'*\s*[=+@-]")
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def escape(text: str) -> str:
-    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    return "'" + text if _FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
 def unescape(text: str) -> str:
@@ -52,7 +52,6 @@ def read_csv(path: str | Path, text_columns: Iterable[str] = ()) -> pd.DataFrame
         dtype=dict.fromkeys(text, str),
         keep_default_na=False,
         na_values={name: [""] for name in header if name not in text},
-        float_precision="round_trip",
         low_memory=False,
     )
     for name, column in frame.items():

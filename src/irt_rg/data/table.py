@@ -23,29 +23,30 @@ ROW_NAMES = ("", "unnamed: 0", "...1")  # an unnamed first column, also after a 
 
 
 class Table:
-    """Opening a table reads its header. `load` then reads the rows, once it is known which columns are text."""
+    """Opening a table reads its header; `load` reads the rows, once it is known which columns are text."""
 
     def __init__(self, source: Source, role: str, settings: DataSettings, notes: list[str]) -> None:
         self.settings, self.notes = settings, notes
         self.layout: delimited.Layout | None = None
+        self._content: bytes | pd.DataFrame
+        self.row_labels: str | None = None  # the column of a frame's index or of R's row names; "" if unnamed
         if isinstance(source, pd.DataFrame):
             self.name, self._content = f"the {role} table", source
             self.digest = _frame_digest(source)
         else:
             self.name = fspath(source)
-            content = files.read_bytes(self.name)
-            self.digest = hashlib.sha256(content).hexdigest()
-            self._content = files.unpack(content, self.name, settings.encoding, notes)  # type: ignore[assignment]
+            self._content, self.digest = files.read_file(self.name, settings.encoding, notes)
         if isinstance(self._content, bytes):
             self.layout = delimited.find_layout(self._content, self.name)
             header = self.layout.header
         else:
+            if len(names := self._content.index.names) == 1 and names[0] is not None:
+                self.row_labels = cell_text(names[0])
             self._content = _with_index_as_columns(self._content)
             header = [cell_text(name) for name in self._content.columns]
-        self.has_row_names = bool(header) and fold(header[0]) in ROW_NAMES
         self._header = [unescape(name) if settings.cleaned else name for name in header]
-        if self.has_row_names:
-            self._header[0] = ""
+        if header and fold(header[0]) in ROW_NAMES:
+            self.row_labels = self._header[0] = ""
         self.columns = [name for name in self._header if name]
         self._names = Names(self.columns)
         if twice := [name for name, count in Counter(self.columns).items() if count > 1]:
@@ -65,18 +66,19 @@ class Table:
             raise InputError(f"{self.name}: there is no column {quoted(name)} (see `{setting}`).{near}")
         return column
 
-    def load(self, text: Iterable[str | None]) -> None:
+    def load(self, text: Iterable[str | None] = ()) -> None:
         """Read the rows, without blank ones. The columns in `text` keep their spelling, such as 0007."""
         content, self._content = self._content, pd.DataFrame()
-        keep = [*text, *map(self.find, self.settings.categories)]
-        positions = {self._header.index(name) for name in keep if name in self._header}
-        if self.layout is None:
-            self._frame = content.set_axis(range(content.shape[1]), axis=1)
-            self._frame.index = self.row_numbers = pd.RangeIndex(1, len(content) + 1)
-        else:
-            implied = "," if self.layout.decimal_commas else "."
-            plain = self.settings.decimal in (None, implied)
-            frame = delimited.parse(content, self.layout, positions, plain, self.name)  # type: ignore[arg-type]
+        self.row_numbers: pd.Index  # as R and pandas would number the rows
+        if isinstance(content, pd.DataFrame):
+            self.row_numbers = pd.RangeIndex(1, len(content) + 1)
+            self._frame = content.set_axis(range(content.shape[1]), axis=1).set_axis(self.row_numbers)
+        elif layout := self.layout:
+            keep = {*text, *map(self.find, self.settings.categories)}
+            if layout.decimal is None or self.settings.decimal not in (None, layout.decimal):
+                keep = set(self._header)  # pandas would take the wrong mark, or one that is in doubt
+            positions = {position for position, name in enumerate(self._header) if name in keep}
+            frame = delimited.parse(content, layout, positions, self.name)
             written = _written_rows(frame)
             self._frame = frame if written.all() else frame[written]
             self.row_numbers = pd.RangeIndex(1, len(frame) + 1)[written]
@@ -94,13 +96,9 @@ class Table:
 
     def describe(self) -> str:
         parts = [f"{counted(self.n_rows, 'row')} x {counted(len(self.columns), 'column')}"]
-        if self.layout and not self.name.lower().endswith(".xlsx"):
+        if self.layout and ".xls" not in self.name.lower():
             parts.append(f"separated by {delimited.DELIMITERS[self.layout.delimiter]}")
-            parts += (
-                ["decimal commas"]
-                if (self.settings.decimal or ",") == "," and self.layout.decimal_commas
-                else []
-            )
+            parts += ["decimal commas"] if (self.settings.decimal or self.layout.decimal) == "," else []
         if self.layout and self.layout.header_row > 1:
             parts.append(f"header in row {self.layout.header_row}")
         return f"{self.name}: {', '.join(parts)}"
@@ -127,7 +125,11 @@ class Table:
 
     def texts(self, column: str) -> list[str]:
         codes, distinct = self.coded(column)
-        return np.array(distinct, object)[codes].tolist()  # type: ignore[no-any-return]
+        return np.array(distinct, object)[codes].tolist()
+
+    def is_blank(self, text: str) -> bool:
+        """Whether a name or a category is absent. In our own files, NA is a name like any other."""
+        return not text if self.settings.cleaned else is_blank(text)
 
     def cells(self, column: str) -> list[object]:
         """The column as it is held; a frame's cell may be a list."""
@@ -163,7 +165,7 @@ class Table:
         return np.where(np.isin(values, coded_missing), np.nan, values) if coded_missing else values
 
     def covariate(self, column: str, levels: Sequence[str] | None = None) -> pd.Series:
-        """The column as numbers if it holds nothing else and has no stated levels; otherwise as categories."""
+        """The column as numbers if it holds nothing else and has no stated levels; else as categories."""
         series = self._column(column)
         if levels is None:
             levels = {self.find(name): given for name, given in self.settings.categories.items()}.get(column)
@@ -175,12 +177,12 @@ class Table:
                 return pd.Series(values)
         codes, distinct = self.coded(column)
         levels = list(
-            dict.fromkeys(levels or naturally_sorted(text for text in distinct if not is_blank(text)))
+            dict.fromkeys(levels or naturally_sorted(text for text in distinct if not self.is_blank(text)))
         )
         known = Names(levels)
         positions = [known.find(text) for text in distinct]
         for own, (text, position) in enumerate(zip(distinct, positions, strict=True)):
-            if position is None and not is_blank(text):
+            if position is None and not self.is_blank(text):
                 where = self.where(int(np.argmax(codes == own)), column)
                 raise InputError(f"{where}: {quoted(text)} is not among the categories {listing(levels)}.")
         level_codes = np.array([-1 if position is None else position for position in positions])[codes]
@@ -219,13 +221,16 @@ class Table:
         evidence = decimal_marks(texts)
         if len(evidence) == 1:
             return next(iter(evidence))
-        usual = "," if self.layout and self.layout.decimal_commas else "."
-        doubtful = [text for text in texts if ("." if usual == "," else ",") in text]
+        usual = self.layout.decimal if self.layout else "."
+        if usual is None and not any(len(text) == 3 and text.isdigit() for text in texts):
+            usual = "."  # with no 902 beside 37.151, the points are decimal
+        doubtful = [text for text in texts if any(mark in text for mark in ".," if mark != usual)]
         if not evidence and not doubtful:
-            return usual
+            return usual or "."
         found = " and ".join(map(quoted, evidence.values() or doubtful[:1]))
         raise InputError(
-            f"{self.name}, column {quoted(column)}: with {found}, it is unclear which mark is the decimal one. "
+            f"{self.name}, column {quoted(column)}: with {found}, it is unclear which mark is the decimal "
+            "one. "
             'Use one throughout, and say which with `data.decimal: "."` or `data.decimal: ","`.'
         )
 
@@ -250,16 +255,12 @@ def _with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
 def _written_rows(frame: pd.DataFrame) -> NDArray[np.bool_]:
     """Which rows hold anything."""
     empty = np.arange(len(frame))
-    for _, column in frame.items():
-        cells = column.iloc[empty] if len(empty) < len(frame) else column
-        blank = cells.isna().to_numpy()
+    for _, column in reversed(list(frame.items())):  # the first column tends to be IDs, the slowest to test
+        cells = column.iloc[empty]
+        blank = cells.isna()
         if not pd.api.types.is_numeric_dtype(cells.dtype):
-            distinct = cells.cat.categories if cells.dtype == "category" else cells.dropna().unique()
-            blank = (
-                blank | cells.isin([cell for cell in distinct.tolist() if not str(cell).strip()]).to_numpy()
-            )
-        empty = empty[blank]
-        if not len(empty):
+            blank |= cells.isin([cell for cell in cells.unique().tolist() if not str(cell).strip()])
+        if not len(empty := empty[blank.to_numpy()]):
             break
     written = np.ones(len(frame), bool)
     written[empty] = False

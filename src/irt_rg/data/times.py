@@ -47,8 +47,8 @@ def to_seconds(times: NDArray[np.float64], unit: TimeUnit | None, source: str) -
         )
     if longest := repeated_extreme(times, float(np.median(sample))):
         notes.append(
-            f"The longest time, {longest:.10g}, occurs {(times == longest).sum():,} times. If it is a code for "
-            "a missing time, list it in `data.missing.times`."
+            f"The longest time, {longest:.10g}, occurs {(times == longest).sum():,} times. If it is a code "
+            "for a missing time, list it in `data.missing.times`."
         )
     if unit == "ms":
         times /= 1000

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from irt_rg.config.text import fold
+from irt_rg.data.spreadsheet import NUMBER
 
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", "."})
 TRUTH = {"true": "1", "false": "0"}
-
-_PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def cell_text(value: object) -> str:
@@ -42,7 +41,9 @@ def code(text: str) -> str:
 
 def to_number(text: str, decimal: str = ".") -> float | None:
     """The number that `text` spells, with or without separators of thousands; otherwise None."""
-    text = text.replace("\N{MINUS SIGN}", "-")
+    if NUMBER.fullmatch(text) and (decimal == "." or "." not in text):
+        return float(text)
+    text = fold(text).replace("\N{MINUS SIGN}", "-")
     separator = "," if decimal == "." else r"\."
     grouped = re.fullmatch(
         rf"([+-]?[1-9][0-9]{{0,2}}(?:(?:{separator}|[\s'\u2019])[0-9]{{3}})+)([{decimal}][0-9]*)?", text
@@ -52,7 +53,7 @@ def to_number(text: str, decimal: str = ".") -> float | None:
     elif decimal == "," and "." in text:
         return None
     text = text.replace(decimal, ".")
-    return float(text) if _PLAIN_NUMBER.fullmatch(text) else None
+    return float(text) if NUMBER.fullmatch(text) else None
 
 
 def decimal_marks(texts: Iterable[str]) -> dict[str, str]:

@@ -21,8 +21,8 @@ IF_LONG = "Keep one; or, if the file has a row for each response, name its colum
 
 
 class WideSheet(Sheet):
-    def __init__(self, table: Table, test: TestSettings) -> None:
-        super().__init__(table, test)
+    def __init__(self, table: Table, test: TestSettings, has_item_table: bool) -> None:
+        super().__init__(table, test, has_item_table)
         self.slots = [column for column in table.columns if column != self.person_column]
         self._responses: dict[str, str] = {}
         self._used: set[str | None] = set()
@@ -107,7 +107,7 @@ class WideSheet(Sheet):
         if (
             unused
             and not self._responses
-            and self.test.items is None
+            and not self.has_item_table
             and not (patterns.time or patterns.response)
         ):
             raise InputError(
@@ -133,7 +133,7 @@ class WideSheet(Sheet):
         ]
         near = respelling_hint(wanted[0], spare) or suggestion(wanted[0], spare)
         return InputError(
-            f"{self.table.name}: there is no time column {listing(wanted)}.{near} Name each item's time column "
-            "in the item table's `time` (the same one for items on one page) or in `test.patterns.time`; "
-            "leave out what is no item with `test.exclude`."
+            f"{self.table.name}: there is no time column {listing(wanted)}.{near} Name each item's time "
+            "column in the item table's `time` (the same one for items on one page) or in "
+            "`test.patterns.time`; leave out what is no item with `test.exclude`."
         )

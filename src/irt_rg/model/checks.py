@@ -76,9 +76,10 @@ def _require_times(model: Model) -> None:
     seconds = model.data.seconds
     if model.settings.times and (seconds is None or not np.isfinite(seconds).any()):
         raise InputError(
-            f"The model {model.settings.name} needs response times, and {'none were found' if seconds is None else 'all are missing'}. "
-            "Give a times file (--times or `data.times`), or name the time columns in the item table, "
-            "`test.patterns.time` or `data.long.time`; or fit a model without times: no-rt, rasch or lltm."
+            f"The model {model.settings.name} needs response times, and "
+            f"{'none were found' if seconds is None else 'all are missing'}. Give a times file (--times or "
+            "`data.times`), or name the time columns in the item table, `test.patterns.time` or "
+            "`data.long.time`; or fit a model without times: no-rt, rasch or lltm."
         )
 
 
@@ -86,8 +87,8 @@ def _require_options(model: Model) -> None:
     if model.guesses and (unknown := np.isnan(model.test.options)).any():
         raise InputError(
             f"A guessing model needs the number of options of every item, and there is none for "
-            f"{_chosen(model.test.items, unknown)}. Give --options or `test.options`, or the item table's column "
-            "`options`; if its empty cells mean open items, set `test.blank_options: open`."
+            f"{_chosen(model.test.items, unknown)}. Give --options or `test.options`, or the item table's "
+            "column `options`; if its empty cells mean open items, set `test.blank_options: open`."
         )
 
 
@@ -120,13 +121,14 @@ def _confounding(model: Model) -> list[str]:
             share = share_explained(values, group)
             if share > 1 - 1e-9:
                 warnings.append(
-                    f"The {kind} fixes the guess covariate {quoted(name)} (100% of its variance), so its effect "
-                    f"compares different {kind}s, and is confounded with whatever else differs between them."
+                    f"The {kind} fixes the guess covariate {quoted(name)} (100% of its variance), so its "
+                    f"effect compares different {kind}s, and is confounded with whatever else differs "
+                    "between them."
                 )
             elif share >= CONFOUNDED:
                 warnings.append(
                     f"The guess covariate {quoted(name)} is confounded with the {kind}: the {kind} explains "
-                    f"{share:.0%} of its variance. Its effect is mostly a comparison of different {kind}s, and "
-                    f"takes up whatever else differs between them."
+                    f"{share:.0%} of its variance. Its effect is mostly a comparison of different {kind}s, "
+                    "and takes up whatever else differs between them."
                 )
     return warnings

@@ -1,6 +1,6 @@
 """Design matrices from the features and covariates that the settings name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -30,7 +30,7 @@ class Design:
 class _Rows:
     """The columns that a formula may use, and how to speak of one of their rows."""
 
-    columns: dict[str, Callable[[], pd.Series]]
+    columns: Mapping[str, Callable[[], pd.Series]]  # made only when named, as cells can be millions
     count: int
     describe: Callable[[int], str]
 
@@ -66,9 +66,10 @@ def new_item_design(table: pd.DataFrame, reference: Dataset, settings: ModelSett
         known = _table_rows(reference.item_table, "item", reference.test.items)
         return _design(_formula_table(settings.features, "model.features", rows, known))
     matrix = reference.features["b"]
-    ones = {name: 1.0 for name, column in matrix.items() if (column == 1).all() and name not in Names(table)}
-    rows = _table_rows(table.assign(**ones), "new item", list(table.index))  # type: ignore[arg-type]
-    return _design(_coded(list(matrix), "model.features", rows, matrix))
+    names, given = list(map(str, matrix)), Names(map(str, table))
+    ones = {name: 1.0 for name in names if (matrix[name] == 1).all() and name not in given}
+    rows = _table_rows(table.assign(**ones), "new item", list(table.index))
+    return _design(_coded(names, "model.features", rows, matrix))
 
 
 def person_design(data: Dataset, formula: str, reference: Dataset) -> Design:
@@ -101,8 +102,8 @@ def _covariate_design(
     table = _formula_table(formula, setting, rows, known)
     if list(table.columns[:1]) != ["intercept"] or table.shape[1] == 1:
         raise InputError(
-            f"`{setting}`: name at least one covariate, and keep the intercept: it is the model's own mean, and "
-            "each effect is a difference from it."
+            f"`{setting}`: name at least one covariate, and keep the intercept: it is the model's own mean, "
+            "and each effect is a difference from it."
         )
     if check_over:
         _require_full_rank(_design(table), f"`{setting}`", check_over)
@@ -126,8 +127,8 @@ def _require_full_rank(design: Design, source: str, rows: str) -> None:
 
 
 def _table_rows(table: pd.DataFrame, unit: str, names: Sequence[str]) -> _Rows:
-    columns = {str(name): partial(column.reset_index, drop=True) for name, column in table.items()}
-    return _Rows(dict(columns), len(names), lambda row: f"{unit} {quoted(names[row])}")
+    columns = {str(name): column.reset_index(drop=True).copy for name, column in table.items()}
+    return _Rows(columns, len(names), lambda row: f"{unit} {quoted(names[row])}")
 
 
 def _cell_rows(data: Dataset, person: NDArray, item: NDArray) -> _Rows:
@@ -170,7 +171,7 @@ def _formula_table(formula: str, setting: str, rows: _Rows, known: _Rows) -> pd.
 
 
 def _coded(names: list[str], setting: str, rows: _Rows, reference: pd.DataFrame | None) -> pd.DataFrame:
-    """The named columns, complete, as floats or categories: those that occur, or else those of `reference`."""
+    """The named columns, complete, as floats or categories: those that occur, or those of `reference`."""
     available = list(rows.columns)
     known, table = Names(available), {}
     for name in names:
@@ -226,6 +227,7 @@ def _like(values: pd.Series, reference: pd.Series, what: str, rows: _Rows) -> pd
     if (codes < 0).any():
         row = int(np.argmin(codes))
         raise InputError(
-            f"{what} is {quoted(values[row])} for {rows.describe(row)}, but effects were estimated only for {listing(levels)}."
+            f"{what} is {quoted(values[row])} for {rows.describe(row)}, but effects were estimated only for "
+            f"{listing(levels)}."
         )
     return pd.Series(pd.Categorical.from_codes(codes, reference.cat.categories))

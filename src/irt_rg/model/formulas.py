@@ -58,8 +58,8 @@ def parse(formula: str, setting: str) -> Any:
     for factor in {factor for term in parsed for factor in term.factors}:
         if factor.eval_method.value == "python" and not _is_allowed(factor.expr):
             raise InputError(
-                f"`{setting}`: {quoted(factor.expr)} is not allowed in a formula. It may hold columns, numbers, "
-                f"arithmetic, comparisons and the functions {listing(FUNCTIONS, len(FUNCTIONS))}."
+                f"`{setting}`: {quoted(factor.expr)} is not allowed in a formula. It may hold columns, "
+                f"numbers, arithmetic, comparisons and the functions {listing(FUNCTIONS, len(FUNCTIONS))}."
             )
     return parsed
 

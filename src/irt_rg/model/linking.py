@@ -28,8 +28,8 @@ def check_linking(model: Model) -> list[str]:
         if len(dependence(np.column_stack([design, booklets]))) == own:
             return [f"{fault} Only the features link them."]
     raise InputError(
-        f"{fault} Their difficulties cannot be told from their takers' abilities. Add the common items, check that "
-        "these have one name in every booklet, or fit each booklet apart with `test.include`."
+        f"{fault} Their difficulties cannot be told from their takers' abilities. Add the common items, "
+        "check that these have one name in every booklet, or fit each booklet apart with `test.include`."
     )
 
 
