@@ -1,0 +1,150 @@
+"""PSIS-LOO by person, with that person's latent variables integrated out.
+
+Errors of integration add up over persons, and noise between draws would pass for uncertainty about the
+parameters. So each log likelihood is a sum of two parts: its level under the mean parameters, from many
+points, and its change from there to each draw, from a few points that all draws share.
+
+Vehtari, Gelman and Gabry (2017), Statistics and Computing 27; Merkle, Furr and Rabe-Hesketh (2019),
+Psychometrika 84, for why the likelihood must be marginal.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+from numpy.typing import NDArray
+
+from irt_rg.analysis.marginal.batch import Batch, Calibration
+from irt_rg.analysis.marginal.kernel import LANES
+from irt_rg.analysis.marginal.noise import subkeys
+from irt_rg.analysis.marginal.proposal import Points, Proposal, fit_proposals, log_mean_exp
+from irt_rg.config.integration import CompareSettings
+from irt_rg.model.specification import Model, Values
+from irt_rg.posterior.diagnostics import mcse
+
+_LEVEL_SETS, _LEVEL_POINTS = 8, 128
+
+# Small data sets get more draws and points, for about the cost of 2000 persons x 30 items.
+_CELLS_TIMES_DRAWS = 18_000_000
+_LEAST_DRAWS, _MOST_DRAWS = 300, 1200
+
+
+@dataclass(frozen=True, eq=False)
+class Loo:
+    persons: pd.DataFrame  # person, elpd, p_loo, pareto_k, integration_mcse; only those who have data
+    draws: Values  # those used: chain x draw x ...
+    log_likelihood: NDArray[np.float32]  # chain x draw x person
+    draws_mcse: float
+
+    @property
+    def elpd(self) -> float:
+        return float(self.persons["elpd"].sum())
+
+    @property
+    def integration_mcse(self) -> float:
+        return float(np.linalg.norm(self.persons["integration_mcse"]))
+
+    @property
+    def mcse(self) -> float:
+        return float(np.hypot(self.integration_mcse, self.draws_mcse))
+
+    @property
+    def n_draws(self) -> int:
+        return self.log_likelihood[..., 0].size
+
+    @property
+    def k_limit(self) -> float:
+        """The greatest Pareto k at which so many draws give a reliable estimate."""
+        return float(min(1 - 1 / np.log10(self.n_draws), 0.7))
+
+
+def standard_error(pointwise: NDArray | pd.Series) -> float:
+    """That of a sum over persons, as a sample from their population."""
+    return float(np.sqrt(len(pointwise) * np.var(pointwise, ddof=1)))
+
+
+def loo_by_person(
+    model: Model,
+    draws: Values,
+    settings: CompareSettings,
+    advance: Callable[[int], None] = lambda persons: None,
+) -> Loo:
+    """LOO from some of `draws` (chain x draw x ...). `advance` hears of the persons done."""
+    affordable = _CELLS_TIMES_DRAWS // len(model.cells.item)
+    draws = _thinned(draws, settings.draws or int(np.clip(affordable, _LEAST_DRAWS, _MOST_DRAWS)))
+    chains, length = draws["b"].shape[:2]
+    points = LANES * 2 ** int(np.log2(np.clip(affordable / _MOST_DRAWS, 1, 4)))
+    calibration = Calibration(model, {name: x.reshape(-1, *x.shape[2:]) for name, x in draws.items()})
+    keys = np.random.SeedSequence(settings.seed).generate_state(3 * model.n_persons, np.uint64).reshape(3, -1)
+    log_likelihood = np.zeros((model.n_persons, chains * length), np.float32)
+    bias, variance = np.zeros((2, model.n_persons))
+
+    def integrate(batch: Batch) -> int:
+        for proposals, effort in fit_proposals(batch, keys[0]):
+            for proposal in proposals.pieces(chains * length * points * effort):
+                who = proposal.batch.persons
+                level, level_variance = _level(proposal, keys[1, who], _LEVEL_POINTS * effort)
+                change, bias[who], change_variance = _change(proposal, keys[2, who], points * effort)
+                log_likelihood[who], variance[who] = level[:, None] + change, level_variance + change_variance
+        return len(batch)
+
+    for done in calibration.map_batches(integrate, settings.workers):
+        advance(done)
+
+    has_data = np.zeros(model.n_persons, bool)
+    has_data[model.cells.person] = has_data[model.shared_times.person] = True
+    log_likelihood = log_likelihood[has_data]
+    columns, influence = _smooth(log_likelihood)
+    persons = pd.DataFrame({"person": np.array(model.data.persons, object)[has_data], **columns})
+    persons["elpd"] -= bias[has_data]
+    persons["p_loo"] += bias[has_data]
+    persons["integration_mcse"] = np.sqrt(variance[has_data])
+    draws_mcse = float(mcse(influence.reshape(chains, length)))
+    return Loo(persons, draws, log_likelihood.T.reshape(chains, length, -1), draws_mcse)
+
+
+def _thinned(draws: Values, total: int) -> Values:
+    chains, length = draws["b"].shape[:2]
+    kept = min(length, max(-(-total // chains), 10))
+    return {name: x[:, np.arange(kept) * length // kept] for name, x in draws.items()}
+
+
+def _level(proposal: Proposal, keys: NDArray, count: int) -> tuple[NDArray, NDArray]:
+    """The log likelihood under the mean parameters, and its variance, from independent sets of points."""
+    points = proposal.draw(subkeys(keys, _LEVEL_SETS), count)
+    sets = log_mean_exp(proposal.weigh(points, proposal.batch.at_centre(_LEVEL_SETS))[1])
+    level = log_mean_exp(sets)
+    return level, np.exp(sets - level[:, None]).var(axis=1, ddof=1) / _LEVEL_SETS
+
+
+def _change(proposal: Proposal, keys: NDArray, count: int) -> tuple[NDArray, NDArray, NDArray]:
+    """Each draw's log likelihood less that of the mean parameters; the bias and variance that it gives elpd.
+
+    The points are two independent halves. Each has twice the bias and variance of the whole, which tells both.
+    """
+    halves = proposal.draw(subkeys(keys, 2), count // 2)
+    points = Points(*(np.concatenate([x[:, :1], x[:, 1:]], axis=-1) for x in halves))
+    draws = np.tile(np.arange(proposal.batch.calibration.centre + 1), (len(keys), 1))
+    log_weight = proposal.weigh(points, draws)[1]
+    by_half = log_mean_exp(log_weight.reshape(*draws.shape, 2, -1))
+    estimates = np.stack([log_mean_exp(by_half), by_half[..., 0], by_half[..., 1]])
+    change = estimates[..., :-1] - estimates[..., -1:]
+    whole, first, second = -log_mean_exp(-change)
+    return change[0], (first + second) / 2 - whole, ((first - second) / 2) ** 2
+
+
+def _smooth(log_likelihood: NDArray) -> tuple[dict[str, NDArray], NDArray]:
+    """PSIS for persons x draws, and the influence of each draw on the total elpd."""
+    elpd, p_loo, pareto_k = np.empty((3, len(log_likelihood)))
+    n_draws = log_likelihood.shape[1]
+    influence = np.zeros(n_draws)
+    for start in range(0, len(log_likelihood), 1000):
+        rows = slice(start, start + 1000)
+        values = log_likelihood[rows].astype(float)
+        log_weight, pareto_k[rows] = array_stats.psislw(values)
+        elpd[rows] = log_mean_exp(log_weight + values) + np.log(n_draws)
+        p_loo[rows] = log_mean_exp(values) - elpd[rows]
+        influence += n_draws * np.exp(log_weight).sum(axis=0)
+    return {"elpd": elpd, "p_loo": p_loo, "pareto_k": pareto_k}, influence

@@ -1,0 +1,147 @@
+"""Each person's importance sampler: a mixture fitted under the mean parameters, and carried to each draw."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from irt_rg.analysis.marginal.batch import Batch
+from irt_rg.analysis.marginal.modes import find_modes
+from irt_rg.analysis.marginal.noise import sobol_normals, subkeys
+from irt_rg.analysis.marginal.prior import Normals
+
+# Two components follow the modes. The other two bound the weights: a wide cover of both, and the prior.
+_COVER_SHARE, _PRIOR_SHARE = 1 / 16, 1 / 32
+_COVER_WIDTH = 2.0
+_MODE_WIDTH = 1.05
+_OLD_FIT_WORTH = 4.0  # in points; it keeps a component that few points fell on
+_FITTING_POINTS = 256
+# A multiple of the usual number of points, and the least effective share of them for which it will do.
+_EFFORTS = {1: 0.55, 2: 0.35, 4: 0.15, 16: 0.0}
+_POINTS_IN_MEMORY = 2**16
+
+
+def log_mean_exp(x: NDArray) -> NDArray:
+    """Over the last axis, in float64. SciPy's `logsumexp` takes several times as long."""
+    top = x.max(axis=-1, keepdims=True)
+    return top[..., 0] + np.log(np.exp(x - top).mean(axis=-1), dtype=float)
+
+
+class Points(NamedTuple):
+    """Sets of points. One set may stand for many, as common random numbers across draws."""
+
+    traits: NDArray  # persons x sets x traits x points
+    log_density: NDArray  # persons x sets x points
+    noise: NDArray  # for the testlets
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    batch: Batch
+    components: Normals  # persons x components
+    shares: NDArray
+
+    def __getitem__(self, index: NDArray) -> "Proposal":
+        return Proposal(self.batch[index], self.components[index], self.shares[index])
+
+    def pieces(self, points: int) -> Iterator["Proposal"]:
+        """Groups of persons small enough for each to hold so many `points`."""
+        size = max(1, _POINTS_IN_MEMORY // points)
+        for start in range(0, len(self.batch), size):
+            yield self[np.arange(start, min(start + size, len(self.batch)))]
+
+    def draw(self, keys: NDArray, points: int) -> Points:
+        """An independent set of `points` for each of `keys` (persons x sets)."""
+        n_traits = self.components.mean.shape[-2]
+        pairs = (n_traits + 1) // 2
+        unit, normals = sobol_normals(keys, pairs + self.batch.testlets, points)
+        standard = normals[:, :, :n_traits].transpose(0, 2, 1, 3).reshape(len(keys), 1, n_traits, -1)
+        candidates = self.components.mean + self.components.root @ standard
+        traits, unit = candidates[:, 0], unit.reshape(len(keys), 1, -1)
+        for c, edge in enumerate(self.shares.cumsum(axis=1).T[:-1], start=1):
+            traits = np.where(unit > edge[:, None, None], candidates[:, c], traits)
+        log_density = np.log(self.densities(traits).sum(axis=1)).reshape(*keys.shape, points)
+        traits = traits.reshape(len(keys), n_traits, -1, points).transpose(0, 2, 1, 3)
+        return Points(traits, log_density, np.ascontiguousarray(normals[:, :, 2 * pairs :]))
+
+    def densities(self, traits: NDArray) -> NDArray:
+        """Persons x components x points: each component's part of the density."""
+        log_density = self.components.log_density(traits[:, None])
+        return np.exp(np.maximum(log_density, -70)) * self.shares[..., None]  # subnormal numbers are slow
+
+    def weigh(
+        self, points: Points, draws: NDArray, classify: bool = False
+    ) -> tuple[NDArray, NDArray, NDArray]:
+        """The traits carried to `draws` (persons x sets), and what `Batch.weigh` gives for them.
+
+        A trait that the data determine moves with the origin of its scale, and one that they leave open
+        keeps its place in the population. Any such map is valid; this one keeps the weights even.
+        """
+        batch = self.batch
+        centre, moved = batch.prior(batch.at_centre()), batch.prior(draws)
+        cover = np.linalg.diagonal(self.components.root[:, 2:3]) / _COVER_WIDTH
+        openness = np.minimum(cover / np.linalg.diagonal(centre.root), 1)[..., None] ** 2
+        identity = np.eye(cover.shape[-1], dtype=np.float32)
+        matrix = openness * (moved.root @ centre.inverse_root) + (1 - openness) * identity
+        origin = openness * moved.mean + (1 - openness) * (
+            centre.mean + batch.calibration.level[draws, :, None]
+        )
+        traits = origin + matrix @ (points.traits - centre.mean)
+        log_density = points.log_density - np.log(np.linalg.diagonal(matrix)).sum(axis=-1, keepdims=True)
+        return traits, *batch.weigh(draws, traits, log_density, points.noise, classify)
+
+
+def fit_proposals(batch: Batch, keys: NDArray) -> Iterator[tuple[Proposal, int]]:
+    """Proposals for all of `batch` in groups, each with the factor by which it needs more points.
+
+    `keys` has one for every person of the model.
+    """
+    proposal = _with_defences(batch, *find_modes(batch))
+    for stage, (effort, limit) in enumerate(_EFFORTS.items()):
+        stage_keys = subkeys(keys[proposal.batch.persons], stage + 1)[:, stage:]
+        proposal, efficiency = _refit(proposal, stage_keys, _FITTING_POINTS * effort)
+        hard = efficiency < limit
+        if not hard.all():
+            yield proposal[~hard], effort
+        if not hard.any():
+            return
+        proposal = proposal[hard]
+
+
+def _refit(proposal: Proposal, keys: NDArray, count: int) -> tuple[Proposal, NDArray]:
+    """One step of weighted EM for the two modes, and the effective share of the points that it rested on."""
+    batch, points = proposal.batch, proposal.draw(keys, count)
+    log_weight, _ = batch.weigh(batch.at_centre(), points.traits, points.log_density, points.noise)
+    weight, traits = softmax(log_weight, axis=-1), points.traits
+    effective = 1 / (weight**2).sum(axis=-1, keepdims=True)
+    density = proposal.densities(traits[:, 0])[:, :2]
+    worth = (effective * weight * density / density.sum(axis=1, keepdims=True))[:, :, None]
+
+    old = proposal.components[:, :2]
+    total = worth.sum(axis=-1, keepdims=True) + _OLD_FIT_WORTH
+    deviation = traits - old.mean
+    weighted = worth * deviation
+    step = weighted.sum(axis=-1, keepdims=True, dtype=float) / total
+    covariance = (weighted @ deviation.mT + _OLD_FIT_WORTH * old.covariance) / total - step * step.mT
+    modes = Normals.from_moments(old.mean + step, covariance * _MODE_WIDTH**2)
+    shares = total[..., 0, 0] / total.sum(axis=1)[..., 0]
+    return _with_defences(batch, modes, shares), effective[:, 0, 0] / count
+
+
+def _with_defences(batch: Batch, modes: Normals, shares: NDArray) -> Proposal:
+    weight = shares[..., None, None]
+    mean = (weight * modes.mean).sum(axis=1, keepdims=True)
+    deviation = modes.mean - mean
+    covariance = (weight * (modes.covariance + deviation * deviation.mT)).sum(axis=1, keepdims=True)
+    parts = modes, Normals.from_moments(mean, covariance * _COVER_WIDTH**2), batch.prior(batch.at_centre())
+    components = Normals(
+        np.concatenate([part.mean for part in parts], axis=1),
+        np.concatenate([part.root for part in parts], axis=1),
+        np.concatenate([part.inverse_root for part in parts], axis=1),
+    )
+    defences = np.tile([_COVER_SHARE, _PRIOR_SHARE], (len(batch), 1))
+    shares = np.column_stack([shares * (1 - _COVER_SHARE - _PRIOR_SHARE), defences])
+    return Proposal(batch, components, shares.astype(np.float32))
