@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import pandas as pd
 
+from irt_rg import __version__
 from irt_rg.api.fit_run import FitRun
 from irt_rg.api.inputs import ConfigSource, Frames, input_paths, read_settings, settings_by_model
 from irt_rg.config.fit import FitConfig
@@ -184,6 +185,8 @@ def _longer(earlier: Fit, changes: Mapping[str, Any]) -> SamplerSettings:
         )
     if not earlier.posterior.chain_states:
         raise InputError(f"{where} cannot be extended: its {CHAINS} is missing or damaged. Run a new fit.")
+    if (written_by := run["versions"]["irt-rg"]) != __version__:
+        raise InputError(f"only irt-rg {written_by}, which made {where}, can extend it. Run a new fit.")
     length = run["iterations"]
     unfixed = {
         "iterations": None,

@@ -1,5 +1,6 @@
 """The command line. Commands import the API only when they run, so that help answers at once."""
 
+import gc
 import os
 import signal
 import sys
@@ -58,6 +59,7 @@ def main() -> None:
 def run() -> None:
     """The `irt-rg` program: `main`, with what concerns the whole process."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` cleans up as Ctrl-C does
+    gc.set_threshold(200_000)  # or a fifth of the time of importing goes to searching for garbage
     try:
         main()
     except SystemExit as stop:
@@ -66,6 +68,8 @@ def run() -> None:
             sys.stdout.flush()
             os._exit(INTERRUPTED)
         raise
+    finally:
+        gc.freeze()  # spares the last search, at exit
 
 
 def _with_notes(message: object, error: BaseException) -> str:

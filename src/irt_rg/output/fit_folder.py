@@ -21,7 +21,7 @@ from irt_rg.output.netcdf import as_netcdf, read_netcdf
 from irt_rg.posterior.guesses import PROBABILITY_FORMAT, guess_table
 from irt_rg.posterior.items import item_table
 from irt_rg.posterior.result import Posterior
-from irt_rg.sampling.state import UNREADABLE, State, named, part, read_state, write_state
+from irt_rg.sampling.state import State, named, part, read_state, write_state
 
 FORMAT = 1
 READ_BACK = ("summary.csv", "persons.csv", "posterior.nc")  # run.json holds their hashes
@@ -43,7 +43,8 @@ def write_fit(posterior: Posterior, sampler: SamplerSettings, folder: Path) -> N
     run = {"format": FORMAT} | posterior.run
     run["config"] = read_yaml(folder / "config.yaml")  # so that the user may edit that file for a rerun
     run["fingerprint"] = fingerprint(model)
-    run["output_hashes"] = {name: _hash(folder / name) for name in READ_BACK}
+    hashed = [name for name in (*READ_BACK, CHAINS) if (folder / name).exists()]
+    run["output_hashes"] = {name: _hash(folder / name) for name in hashed}
     text = json.dumps(run, indent=2, ensure_ascii=False)
     (folder / "run.json").write_text(text + "\n", encoding="utf-8")
 
@@ -67,7 +68,7 @@ def read_fit(folder: Path) -> tuple[Posterior, FitConfig]:
         summary=read_csv(folder / "summary.csv", ["parameter", "label"]),
         persons=read_csv(folder / "persons.csv", ["person"]),
         run=run,
-        chain_states=_read_chains(folder / CHAINS, chains),
+        chain_states=_read_chains(folder / CHAINS, chains, hashes.get(CHAINS)),
         **read_netcdf(folder / "posterior.nc", model),
     )
     return posterior, config
@@ -95,11 +96,10 @@ def _read_run(folder: Path) -> dict[str, Any]:
     return run
 
 
-def _read_chains(path: Path, chains: int) -> tuple[State, ...]:
-    try:
-        states = read_state(path)
-    except UNREADABLE:
+def _read_chains(path: Path, chains: int, known_hash: str | None) -> tuple[State, ...]:
+    if not path.is_file() or _hash(path) != known_hash:
         return ()
+    states = read_state(path)
     return tuple(part(states, str(k)) for k in range(chains))
 
 

@@ -1,10 +1,12 @@
-"""posterior.nc, in ArviZ's layout, without the second that ArviZ or xarray would take to import."""
+"""posterior.nc, in ArviZ's layout.
+
+NetCDF-4 is HDF5 with dimension scales, and h5py writes it in a tenth of the time that xarray would take.
+"""
 
 import io
 from pathlib import Path
 from typing import Any
 
-import h5netcdf
 import h5py
 import numpy as np
 from numpy.typing import NDArray
@@ -20,17 +22,17 @@ GUESS_FIELDS = ("guess_probability", "timed_guess_probability")
 def as_netcdf(posterior: Posterior) -> io.BytesIO:
     """The file in memory, since HDF5 does not recover from a full disk."""
     model, buffer = posterior.model, io.BytesIO()
-    with h5netcdf.File(buffer, "w") as file:
+    with h5py.File(buffer, "w", track_order=True) as file:
         file.attrs.update(inference_library="irt-rg", inference_library_version=__version__)
         length = posterior.draws["b"].shape[1]
-        _write_draws(file.create_group("posterior"), model, posterior.draws, np.arange(length))
-        _write_draws(file.create_group("persons"), model, posterior.person_draws, posterior.person_draw_index)
+        _write_draws(file, "posterior", model, posterior.draws, np.arange(length))
+        _write_draws(file, "persons", model, posterior.person_draws, posterior.person_draw_index)
         if model.guesses:
-            group = file.create_group("guesses")
-            group.dimensions["cell"] = len(model.cells.item)
+            group = file.create_group("guesses", track_order=True)
+            _add_dimension(group, "cell", np.arange(len(model.cells.item), dtype=np.int32))
             columns = {"person_index": model.cells.person, "item_index": model.cells.item}
             for name, column in (columns | {name: getattr(posterior, name) for name in GUESS_FIELDS}).items():
-                group.create_variable(name, ("cell",), data=column)
+                _add_variable(group, name, ("cell",), column)
     buffer.seek(0)
     return buffer
 
@@ -47,14 +49,26 @@ def read_netcdf(path: Path, model: Model) -> dict[str, Any]:
         }
 
 
-def _write_draws(group: h5netcdf.Group, model: Model, draws: Values, index: NDArray) -> None:
-    table, labels = parameters(model), coordinates(model)
+def _write_draws(file: h5py.File, group_name: str, model: Model, draws: Values, index: NDArray) -> None:
+    group, table, labels = (
+        file.create_group(group_name, track_order=True),
+        parameters(model),
+        coordinates(model),
+    )
     axes = {"chain": np.arange(len(next(iter(draws.values())))), "draw": index}
-    axes |= {dim: np.array(labels[dim], object) for name in draws for dim in table[name].dims}
+    axes |= {dim: np.array(labels[dim], h5py.string_dtype()) for name in draws for dim in table[name].dims}
     for dim, values in axes.items():
-        group.dimensions[dim] = len(values)
-        dtype = h5py.string_dtype() if values.dtype == object else values.dtype
-        group.create_variable(dim, (dim,), dtype, data=values)
+        _add_dimension(group, dim, values)
     for name, values in draws.items():
-        variable = group.create_variable(name, ("chain", "draw", *table[name].dims), data=values)
-        variable.attrs["long_name"] = table[name].meaning
+        _add_variable(group, name, ("chain", "draw", *table[name].dims), values)
+        group[name].attrs["long_name"] = table[name].meaning
+
+
+def _add_dimension(group: h5py.Group, name: str, coordinate: NDArray) -> None:
+    group.create_dataset(name, data=coordinate, track_order=True).make_scale(name)
+
+
+def _add_variable(group: h5py.Group, name: str, dims: tuple[str, ...], values: NDArray) -> None:
+    variable = group.create_dataset(name, data=values, track_order=True)
+    for axis, dim in enumerate(dims):
+        variable.dims[axis].attach_scale(group[dim])

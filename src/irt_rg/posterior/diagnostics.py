@@ -12,7 +12,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-BLOCK_VALUES = 250_000  # parameters are taken in blocks of about so many draws, which bounds the memory
+BLOCK_VALUES = 30_000  # parameters are taken in blocks of about so many draws, which stay in the cache
 TAILS = (0.05, 0.95)
 
 type Diagnostic = Callable[[NDArray], NDArray]
@@ -42,7 +42,9 @@ def _over_parameters(diagnostic: Diagnostic) -> Diagnostic:
 def psrf(draws: NDArray) -> NDArray:
     """The rank-normalised split R-hat: the greater of those of the draws and of their folded values."""
     halves = _split(draws)
-    folded = np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True))
+    ordered = np.sort(halves.reshape(len(halves), -1))  # quicker than np.median; the count is even
+    middle = ordered.shape[1] // 2
+    folded = np.abs(halves - ordered[:, middle - 1 : middle + 1].mean(axis=1)[:, None, None])
     return np.fmax(_scale_reduction(_normal_scores(halves)), _scale_reduction(_normal_scores(folded)))
 
 
@@ -85,17 +87,15 @@ def _scale_reduction(draws: NDArray) -> NDArray:
 
 def _normal_scores(draws: NDArray) -> NDArray:
     """Each draw as the normal quantile of its rank among all chains' draws. Ties share their mean rank."""
-    flat = draws.reshape(len(draws), -1)
-    size = flat.shape[1]
-    order = flat.argsort(axis=1)
-    ordered = np.take_along_axis(flat, order, axis=1)
-    position = np.arange(size)
-    edge = np.ones((len(flat), size + 1), bool)  # between a run of equal values and the next
-    edge[:, 1:-1] = ordered[:, 1:] != ordered[:, :-1]
-    first = np.maximum.accumulate(position * edge[:, :-1], axis=1)
-    last = np.minimum.accumulate(np.where(edge[:, 1:], position, size)[:, ::-1], axis=1)[:, ::-1]
-    scores = np.empty_like(flat)
-    np.put_along_axis(scores, order, _blom_scores(size)[first + last], axis=1)
+    size = draws[0].size
+    order = (draws.reshape(-1, size).argsort(axis=1) + size * np.arange(len(draws))[:, None]).ravel()
+    ordered = draws.ravel()[order]
+    starts_run = np.append(True, ordered[1:] != ordered[:-1])  # of equal values
+    starts_run[::size] = True
+    first = np.flatnonzero(starts_run)
+    lengths = np.diff(first, append=len(order))
+    scores = np.empty(draws.size)
+    scores[order] = np.repeat(_blom_scores(size)[2 * (first % size) + lengths - 1], lengths)
     return scores.reshape(draws.shape)
 
 
@@ -129,7 +129,9 @@ def _autocorrelation(draws: NDArray) -> NDArray:
     """Parameter x lag, pooled over chains, so that chains which disagree look correlated."""
     length = draws.shape[2]
     means = draws.mean(axis=2, keepdims=True)
-    padded = min(factor << (2 * length // factor).bit_length() for factor in (1, 3, 5))  # quick to transform
+    padded = min(
+        k << (2 * length // k).bit_length() for k in (1, 3, 5, 9)
+    )  # a length that is quick to transform
     spectrum = np.fft.rfft(draws - means, padded)
     power = (spectrum.real**2 + spectrum.imag**2).mean(axis=1)
     covariance = np.fft.irfft(power, padded)[:, :length] / length

@@ -15,6 +15,7 @@ MIN_PERSON_DRAWS = 4
 PERSON_DRAW_VALUES = 30_000_000  # kept by all chains together
 MAX_LIKELIHOODS = 256  # after so many strides, the likelihood's stride doubles
 MIN_LIKELIHOODS = 10
+ITERATIONS_PER_ESS = {"native": 4, "jags": 15}  # typical of the worst parameter; for forecasts only
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,14 @@ def make_plan(model: Model, settings: SamplerSettings, first_stride: int | None 
         batch=min(max(BATCH_VALUES // size, 1), MAX_BATCH),
         person_draws=min(max(kept, MIN_PERSON_DRAWS), MAX_PERSON_DRAWS),
         first_stride=first_stride or min(engine.likelihood_stride, longest // MIN_LIKELIHOODS),
+    )
+
+
+def likely_length(settings: SamplerSettings) -> int:
+    """A forecast of the kept iterations of a chain, before any has run."""
+    typical = ITERATIONS_PER_ESS[settings.engine] * settings.min_ess // settings.chains
+    return settings.iterations or min(
+        max(typical, ENGINES[settings.engine].first_check), settings.max_iterations
     )
 
 

@@ -10,14 +10,13 @@ from irt_rg.data.limits import require_memory, size_text
 from irt_rg.errors import RunError
 from irt_rg.model.parameters import coordinates, parameters
 from irt_rg.model.specification import Model
-from irt_rg.sampling.plan import make_plan, person_values
+from irt_rg.sampling.plan import likely_length, make_plan, person_values
 
 # Bytes for each observed response, from the peak memory of whole fits of the MTM-RG.
 SHARED_BYTES = 150
 CHAIN_BYTES = {"native": 80, "jags": 5_000}
 DRAW_COPIES = 4  # of the item draws, while they are joined and summarised
 FILE_BYTES = 70  # for each observed response, in guesses.csv, posterior.nc and data/
-JAGS_ITERATIONS_PER_ESS = 15  # of all chains together, for the worst parameter of a typical fit
 
 
 def check_memory(model: Model, settings: SamplerSettings) -> None:
@@ -41,10 +40,8 @@ def jags_seconds(model: Model, settings: SamplerSettings) -> float:
     """A rough forecast of a JAGS run's wall time."""
     from irt_rg.engines.jags.cost import seconds_per_iteration
 
-    typical = JAGS_ITERATIONS_PER_ESS * settings.min_ess / settings.chains
-    kept = settings.iterations or min(typical, settings.max_iterations)
     at_once = min(settings.workers or settings.chains, settings.chains, os.cpu_count() or 1)
-    iterations = settings.chains * (make_plan(model, settings).burn_in + kept)
+    iterations = settings.chains * (make_plan(model, settings).burn_in + likely_length(settings))
     return iterations * seconds_per_iteration(model) / at_once
 
 

@@ -9,7 +9,7 @@ from irt_rg.model.specification import Model
 from irt_rg.posterior.result import Posterior
 from irt_rg.sampling.checkpoints import Checkpoints
 from irt_rg.sampling.collect import collect, final_states, joined_draws
-from irt_rg.sampling.plan import Plan, make_plan
+from irt_rg.sampling.plan import Plan, likely_length, make_plan
 from irt_rg.sampling.stopping import judge
 from irt_rg.sampling.team import Member, Team, assemble
 
@@ -80,8 +80,8 @@ class _Run:
     def meet_targets(self, already: int) -> None:
         """A resumed run takes the same looks as an unbroken one, so that it stops at the same length."""
         first_look = max(self.plan.whole_batches(self.plan.engine.first_check), already)
-        goal = expected = self.settings.iterations or min(first_look, self.limit)
-        status = ""
+        goal = self.settings.iterations or min(first_look, self.limit)
+        expected, status = max(goal, likely_length(self.settings)), ""
         while True:
             self._advance(goal, expected, status)
             if goal >= self.limit:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.engines import ChainStarter
+from irt_rg.errors import RunError
 from irt_rg.model.likelihood import deviance_and_guesses
 from irt_rg.model.parameters import parameters
 from irt_rg.model.specification import Model, Values
@@ -33,6 +34,12 @@ class ChainRunner:
 
     def advance(self, iterations: int) -> Values:
         batch = self.chain.advance(iterations)
+        shared = {name: np.array(value, float) for name, value in batch.items() if name not in self.personal}
+        if broken := [name for name, value in shared.items() if not np.isfinite(value).all()]:
+            raise RunError(
+                f"a chain drew a value of {broken[0]} that is not finite. Look for extreme priors, and for "
+                "features or covariates on a very large scale."
+            )
         numbers = range(self.kept + 1, self.kept + iterations + 1)
         self.kept += iterations
         self._add_moments(batch)
@@ -43,7 +50,7 @@ class ChainRunner:
                 self.person_draws[number] = {n: batch[n][row].astype(np.float32) for n in self.personal}
             if number % self.plan.likelihood_stride(number) == 0:
                 self._add_likelihood(number, {name: value[row] for name, value in batch.items()})
-        return {name: np.array(value, float) for name, value in batch.items() if name not in self.personal}
+        return shared
 
     def save(self) -> State:
         draws = list(self.person_draws.values())
