@@ -48,22 +48,25 @@ def simulate(
         raise InputError("--summary-only cannot go with --data-only or --overwrite.")
 
     # Only now, so that a fault in the file is reported at once.
+    from joblib import cpu_count
+
     from irt_rg.output.progress import show_progress
     from irt_rg.study.export import write_data_sets
     from irt_rg.study.preflight import check_study
     from irt_rg.study.run import plan_tasks, run_tasks
     from irt_rg.study.store import open_store
 
+    tasks = [] if summary_only or data_only else plan_tasks(loaded, conditions, models)
+    workers = 0 if scheduler else min(workers or cpu_count(), len(tasks))
     with show_progress("Checking", quiet=quiet) as progress:
-        for warning in check_study(loaded):
+        for warning in check_study(loaded, conditions, workers):
             progress.say(warning)
     folder = Path(out or tempfile.mkdtemp(prefix="irt-rg-study-"))
     if data_only:
         write_data_sets(loaded, conditions, models, folder, overwrite, quiet)
         return folder
     with open_store(folder, loaded, overwrite) as store:
-        if not summary_only:
-            run_tasks(plan_tasks(loaded, conditions, models), store, workers, scheduler, quiet)
+        run_tasks(tasks, store, workers, scheduler, quiet)
         return _summarise(loaded, store, figures)
 
 

@@ -1,5 +1,6 @@
 """A replication study: its conditions, and the models fitted in each."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -20,6 +21,8 @@ from irt_rg.errors import InputError
 
 type Changes = dict[str, Any]
 
+MAX_CONDITIONS = 5_000
+MAX_FITS = 2_000_000
 BASE_CONDITION = "base"
 # A condition changes these one key at a time, and replaces any other setting whole.
 MERGED_SETTINGS = ("test", "generate", "truth", "item_columns", "person_columns")
@@ -110,6 +113,12 @@ def load_study(
     shared = {key: given.pop(key) for key in Design.model_fields if key in given}
     settings = validate(StudySettings, given, name)
 
+    cells = math.prod(map(len, settings.factors.values())) * max(len(settings.conditions), 1)
+    if cells > MAX_CONDITIONS or cells * len(settings.models) * settings.replications > MAX_FITS:
+        raise InputError(
+            f"{name}: {cells:,} conditions x {len(settings.models)} models x {settings.replications:,} "
+            f"replications is over the limits of {MAX_CONDITIONS:,} conditions and {MAX_FITS:,} fits."
+        )
     conditions = {}
     for condition, changes in _cross(settings).items():
         where = name if condition == BASE_CONDITION else f"{name}, condition {condition}"

@@ -35,9 +35,12 @@ class Block(Settings):
         return self.pages is not None or self.format in ("one/page", "all/page")
 
     @property
+    def item_count(self) -> int:
+        return self.items or sum(self.pages or ())
+
+    @property
     def page_sizes(self) -> tuple[int, ...]:
-        count = self.items or 0
-        return self.pages or ((count,) if self.format == "all/page" else (1,) * count)
+        return self.pages or ((self.item_count,) if self.format == "all/page" else (1,) * self.item_count)
 
 
 class Layout(Settings):

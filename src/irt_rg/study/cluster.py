@@ -14,9 +14,13 @@ QUEUED = 1000  # tasks that the scheduler holds at once
 
 def run_on_cluster(tasks: Sequence[Task], scheduler: Any, say: Callable[[str], None]) -> Generator[Record]:
     """Each task's record, as it ends. Dask itself gives the fits of a dead worker to another."""
-    with _connect(scheduler) as client:
+    try:
         from distributed import KilledWorker, as_completed
-
+        from distributed.utils import silence_logging_cmgr
+    except ImportError:
+        raise RunError("--scheduler needs Dask: install irt-rg with its extra, `irt-rg[dask]`.") from None
+    # Dask logs tracebacks of the faults that are reported below.
+    with silence_logging_cmgr("critical"), _connect(scheduler) as client:
         if not client.nthreads():
             say("The cluster has no workers yet. Waiting for one.")
         waiting, submitted = iter(tasks), {}
@@ -51,10 +55,8 @@ def run_on_cluster(tasks: Sequence[Task], scheduler: Any, say: Callable[[str], N
 
 
 def _connect(scheduler: Any) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise RunError("--scheduler needs Dask: install irt-rg with its extra, `irt-rg[dask]`.") from None
+    from distributed import Client
+
     try:
         return Client(scheduler, set_as_default=False)
     except ValueError as error:

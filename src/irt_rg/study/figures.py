@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -105,14 +106,14 @@ def _draw_series(axes: Axes, persons: pd.DataFrame, trait: str, measure: str) ->
     places = pd.Index(persons["x"].unique())
     for index, (_, series) in enumerate(persons.groupby("series", sort=False)):
         part = series[series["parameter"] == trait]
-        style = {
+        style: dict[str, Any] = {
             "color": f"C{index}",
             "linestyle": LINE_STYLES[index // 6 % 4],
             "marker": "o",
             "markersize": 3,
         }
         axes.errorbar(places.get_indexer(part["x"]), part[measure], 2 * part[f"{measure}_mcse"], **style)
-    slanted = {"rotation": 30, "ha": "right"} if sum(map(len, places)) > 30 else {}
+    slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, places)) > 30 else {}
     axes.set_xticks(range(len(places)), [short_label(place, 40) for place in places], **slanted)
 
 

@@ -49,7 +49,7 @@ def blank_dataset(design: Design, item_seeds: Seeds, seeds: Seeds) -> Dataset:
 
 def build_structure(layout: Layout) -> Structure:
     blocks = [block for block in layout.blocks for _ in range(block.repeat)]
-    count = sum(sum(block.page_sizes) for block in blocks)
+    count = sum(block.item_count for block in blocks)
     items = tuple(f"i{item + 1:0{max(2, len(str(count)))}}" for item in range(count))
     pages: list[str] = []
     testlets: list[str] = []

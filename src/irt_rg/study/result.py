@@ -82,9 +82,9 @@ class StudyResult:
             f"time: {total['converged']:,.0f} converged, {total['not_converged']:,.0f} did not, "
             f"{total['failed']:,.0f} failed."
         ]
-        for cell in cells[(cells["not_converged"] > 0) | (cells["failed"] > 0)].to_dict("records"):
+        for _, row in cells[(cells["not_converged"] > 0) | (cells["failed"] > 0)].iterrows():
             lines.append(
-                "  {condition}, {model}: {not_converged} not converged, {failed} failed".format(**cell)
+                "  {condition}, {model}: {not_converged} not converged, {failed} failed".format_map(row)
             )
         if total["not_converged"]:
             lines.append("Fits that did not converge are in the summaries. fits.csv gives each one's PSRF.")

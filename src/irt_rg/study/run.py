@@ -5,8 +5,6 @@ from contextlib import closing
 from itertools import product
 from typing import Any
 
-from joblib import cpu_count
-
 from irt_rg.config.study import Study
 from irt_rg.output.progress import show_progress
 from irt_rg.study.cluster import run_on_cluster
@@ -23,7 +21,7 @@ def plan_tasks(study: Study, conditions: Sequence[str], models: Sequence[str]) -
     return [Task.of(study, condition, number, model) for number, condition, model in cells]
 
 
-def run_tasks(tasks: Sequence[Task], store: Store, workers: int | None, scheduler: Any, quiet: bool) -> None:
+def run_tasks(tasks: Sequence[Task], store: Store, workers: int, scheduler: Any, quiet: bool) -> None:
     """A fit that failed is tried again, on the same data and seed: its cause may have been the machine."""
     pending = [task for task in tasks if not _is_done(store, task)]
     if not pending:
@@ -35,7 +33,7 @@ def run_tasks(tasks: Sequence[Task], store: Store, workers: int | None, schedule
         if scheduler:
             records = run_on_cluster(pending, scheduler, progress.say)
         else:
-            records = run_locally(pending, workers or cpu_count())
+            records = run_locally(pending, workers)
         try:
             with closing(records):
                 for record in records:

@@ -16,7 +16,7 @@ PERSON_TERM = ("var_zeta", "rho_theta_zeta", "rho_tau_zeta")
 def true_values(replication: Replication, fitted: Model) -> Values:
     """By parameter of `fitted`; one that has no counterpart in the generating model is left out."""
     generator, truth = replication.generator, replication.truth
-    values = {name: truth[name] for name in ("theta", "tau", "b", "beta", "alpha") if name in truth}
+    values: Values = {name: truth[name] for name in ("theta", "tau", "b", "beta", "alpha") if name in truth}
     values["a"] = truth.get("a", np.ones_like(truth["b"]))
     values |= _population(generator, truth, fitted)
     person_term = {name: values.pop(name) for name in PERSON_TERM if name in values}
@@ -76,7 +76,7 @@ def _guessing(replication: Replication, fitted: Model, person_term: Values) -> V
     item_rates = replication.guessing_rates("item")
     if not np.nan_to_num(item_rates).any():
         return {"pi": item_rates}
-    values = {name: truth[name] for name in ("beta0", "alpha0") if name in truth}
+    values: Values = {name: truth[name] for name in ("beta0", "alpha0") if name in truth}
     if fitted.settings.guessing == "item" and not fitted.guess_covariates:
         values["pi"] = item_rates  # a plain rate, whatever made it
     kinds = (generator.settings.guessing, fitted.settings.guessing)
@@ -109,7 +109,7 @@ def _cell_covariates(model: Model, covariates: GuessCovariates) -> NDArray:
 
 def _features(generator: Model, truth: Values, fitted: Model, values: Values, unit: float) -> Values:
     """The effects of features that reproduce the generated ones exactly, and the residual SD."""
-    found = {}
+    found: Values = {}
     for target, regression in fitted.regressions.items():
         systematic = np.log(values[target]) if target == "a" else values[target]
         spread = np.zeros(())

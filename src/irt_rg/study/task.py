@@ -104,7 +104,7 @@ def _persons_table(
     true = {trait: truth[trait] for trait in model.traits if trait in truth}
     if model.settings.guessing == "person" and not model.guess_covariates:
         true["pi"] = replication.guessing_rates("person")
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, values in true.items():
         columns |= {f"{name}_true": values, name: found[name], f"{name}_sd": found[f"{name}_sd"]}
     return pd.DataFrame(columns, dtype=np.float32).assign(group=group_names(model.data))
