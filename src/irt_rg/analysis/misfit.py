@@ -7,12 +7,12 @@ mean of a tail probability over the draws, which makes it a posterior predictive
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import chdtrc, logit, ndtr, ndtri
+from scipy.special import chdtrc, ndtri
 
 from irt_rg.analysis.draws import joint_draws, success_given_time
 from irt_rg.analysis.groups import group_mean, ratio
 from irt_rg.data.dataset import MISSING
-from irt_rg.model.likelihood import solution_log_time
+from irt_rg.model.likelihood import logit, solution_log_time
 from irt_rg.model.specification import Model, Values
 from irt_rg.posterior.result import Posterior
 
@@ -33,9 +33,9 @@ def item_and_person_fit(posterior: Posterior) -> tuple[pd.DataFrame, pd.DataFram
         guess, solved = success_given_time(model, values)
         success = (solved + (guess * chance if model.guesses else 0))[scored].clip(1e-4, 1 - 1e-4)
         items.append(mean_squares(score, success, item, len(model.test.items)))
-        lz = standardised_likelihood(score, success, person, model.n_persons)
+        of_scores = standardised_likelihood(score, success, person, model.n_persons)
         of_times = _time_fit(model, values, guess) if model.settings.times else ()
-        persons.append(np.array([lz, ndtr(lz), *of_times], np.float32))
+        persons.append(np.array([*of_scores, *of_times], np.float32))
 
     infit, outfit, z = np.mean(items, axis=0)
     beyond = (infit < INFIT_RANGE[0]) | (infit > INFIT_RANGE[1])
@@ -57,10 +57,18 @@ def mean_squares(score: NDArray, success: NDArray, item: NDArray, n_items: int) 
 
 
 def standardised_likelihood(score: NDArray, success: NDArray, person: NDArray, n_persons: int) -> NDArray:
-    """lz: each person's log likelihood, less its expectation, over its SD. Low values are odd patterns."""
+    """Rows for lz, each person's log likelihood in SDs from its expectation, and for its lower tail.
+
+    lz is skewed, and a normal tail flags too many; this one is of a chi-square with the same skewness.
+    """
     odds = logit(success)
-    variance = np.bincount(person, success * (1 - success) * odds**2, n_persons)
-    return ratio(np.bincount(person, (score - success) * odds, n_persons), np.sqrt(variance))
+    second = success * (1 - success) * odds**2
+    centred, variance, third = (
+        np.bincount(person, x, n_persons)
+        for x in ((score - success) * odds, second, second * odds * (1 - 2 * success))
+    )
+    lz, df = ratio(centred, np.sqrt(variance)), ratio(8 * variance**3, third**2)
+    return np.array([lz, chdtrc(df, np.maximum(df - lz * np.sqrt(2 * df), 0))])
 
 
 def _time_fit(model: Model, values: Values, guess: NDArray) -> tuple[NDArray, NDArray]:

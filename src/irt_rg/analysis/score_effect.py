@@ -35,6 +35,7 @@ def ability_estimates(model: Model, values: Values, guess: NDArray) -> NDArray:
     variance, testlet_variance = float(values.get("var_theta", 1.0)), values.get("var_gamma", np.zeros(0))
     grid = np.linspace(-REACH, REACH, NODES) * np.sqrt(variance + testlet_variance.max(initial=0))
     centre = trait_means(model, values)[:, 0]
+    values = {name: values[name] for name in ("a", "b") if name in values}
     column = effect.item_column[model.cells.item] if effect else np.full(len(guess), NONE)
 
     log_density = np.tile(-0.5 * grid**2 / variance, (model.n_persons, 1))

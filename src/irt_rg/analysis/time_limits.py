@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from irt_rg.analysis.booklets import Booklet, find_booklets, pages_met
+from irt_rg.analysis.booklets import Booklet
 from irt_rg.analysis.draws import mean_and_interval, population_draws
 from irt_rg.model.likelihood import solution_log_time
 from irt_rg.model.population import trait_means
@@ -21,8 +21,9 @@ from irt_rg.posterior.result import Posterior
 
 EVERYONE = "All test-takers"
 DRAWS = 200
-SIMULATED_PERSONS, FEWEST_SIMULATED = 8000, 400  # in all, and for one booklet
-LOG_MINUTES, STEP = np.linspace(-12, 18, 4096, retstep=True)  # the edges of the bins: wider than any test
+FEW = 500  # simulated persons for each booklet and draw
+MANY, FEWEST_OF_MANY = 60_000, 10_000  # those at the posterior mean: in all, and for one booklet
+LOG_MINUTES, STEP = np.linspace(-8, 14, 2048, retstep=True)  # the edges of the bins: wider than any test
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +42,20 @@ class TimeNeeded:
         return np.exp(mean_and_interval([np.interp(shares, row, LOG_MINUTES) for row in self.finished]))
 
 
-def time_needed(posterior: Posterior, booklets: list[Booklet] | None = None) -> list[TimeNeeded]:
+def time_needed(posterior: Posterior, booklets: list[Booklet]) -> list[TimeNeeded]:
     """For each booklet; where there are several, the first entry is everyone, each on their own booklet."""
-    model = posterior.model
-    booklets = booklets or find_booklets(pages_met(model.data))
-    draws = list(population_draws(posterior, DRAWS))
-    count = max(SIMULATED_PERSONS // len(booklets), FEWEST_SIMULATED)
-    rng = np.random.default_rng(0)
-    groups = [_Group(model, booklet, count, rng) for booklet in booklets]
+    model, rng = posterior.model, np.random.default_rng(0)
+    mean, *draws = (
+        values | {"tau": trait_means(model, values)[:, model.traits.index("tau")]}
+        for values in (posterior.means(), *population_draws(posterior, DRAWS))
+    )
+    many = max(MANY // len(booklets), FEWEST_OF_MANY)
     finished = np.empty((len(booklets), len(draws), len(LOG_MINUTES)), np.float32)
-    for k, values in enumerate(draws):
-        mean_speed = trait_means(model, values)[:, model.traits.index("tau")]
-        finished[:, k] = [group.finished(values, mean_speed) for group in groups]
+    for rows, booklet in zip(finished, booklets, strict=True):
+        small, large = _Group(model, booklet, FEW, rng), _Group(model, booklet, many, rng)
+        # The small group's error is common to all draws: remove it by matching the large group's quantiles.
+        matched = np.interp(large.finished(mean), small.finished(mean), LOG_MINUTES)
+        rows[:] = [np.interp(matched, LOG_MINUTES, small.finished(values)) for values in draws]
     sizes = [len(booklet.persons) for booklet in booklets]
     pages = [float(booklet.pages.sum(axis=1).mean()) for booklet in booklets]
     each = [TimeNeeded(b.name, *rest) for b, *rest in zip(booklets, sizes, pages, finished, strict=True)]
@@ -95,17 +98,17 @@ class _Group:
         self.model = model
         member = np.resize(rng.permutation(len(booklet.persons)), count)
         self.like = booklet.persons[member]  # whose covariates each has
-        self.person, self.page = np.nonzero(booklet.pages[member % len(booklet.pages)])
-        self.residual = np.empty(len(self.page))
-        for page in np.unique(self.page):
-            self.residual[self.page == page] = _even_normal(np.sum(self.page == page), rng)
+        met = booklet.pages[member % len(booklet.pages)]
+        self.page, self.person = np.nonzero(met.T)
+        self.residual = np.concatenate([_even_normal(meetings, rng) for meetings in met.sum(axis=0)])
         effect = model.testlet_effects.get("lambda")
         self.testlet = (
             np.column_stack([_even_normal(count, rng) for _ in effect.testlets]) if effect else None
         )
 
-    def finished(self, values: Values, mean_speed: NDArray) -> NDArray:
-        persons = {"tau": mean_speed[self.like]}
+    def finished(self, values: Values) -> NDArray:
+        """The share done by each of LOG_MINUTES, where `tau` holds the real persons' expected speeds."""
+        persons = {"tau": values["tau"][self.like]}
         if self.testlet is not None:
             persons["lambda"] = self.testlet * np.sqrt(values["var_lambda"])
         log_time = solution_log_time(self.model, values | persons, self.person, self.page)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 from irt_rg.config.load import validate
@@ -27,7 +28,9 @@ class Report:
     tables: dict[str, pd.DataFrame] = field(repr=False)  # by the name of each CSV file, as "time_limits"
 
     def __str__(self) -> str:
-        lines = [f"{finding.topic + ':':<13}{finding.headline}" for finding in self.findings]
+        lines = [
+            fill(f"{f.topic + ':':<13}{f.headline}", 100, subsequent_indent=" " * 13) for f in self.findings
+        ]
         return "\n".join([*lines, "", f"The report is {self.path}"])
 
 

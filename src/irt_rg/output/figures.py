@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unicodedata import east_asian_width
 
 import matplotlib.style
 from matplotlib import cycler, font_manager
@@ -93,10 +94,15 @@ def svg_text(figure: Figure) -> str:
 
 
 def short_label(text: str, width: int = 24) -> str:
-    """`text` on one line, cut in the middle to about `width` Latin letters; a CJK one counts as two."""
+    """`text` on one line, cut in the middle to a `text_width` of about `width`."""
     text = "".join(letter if letter.isprintable() else " " for letter in text)
-    room = int(width * len(text) / max(len(text) + sum(letter >= "\u2e80" for letter in text), 1))
+    room = int(width * len(text) / max(text_width(text), 1))
     return text if len(text) <= room else f"{text[: (room - 1) // 2]}…{text[-(room // 2) :]}"
+
+
+def text_width(text: str) -> int:
+    """In Latin letters; a CJK one counts as two."""
+    return len(text) + sum(east_asian_width(letter) in "WF" for letter in text)
 
 
 def undrawable(texts: Sequence[str]) -> str:

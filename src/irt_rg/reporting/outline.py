@@ -16,7 +16,6 @@ FINDINGS = (
     estimates.effects_finding,
     limits.finding,
     checks.finding,
-    estimates.cautions_finding,
 )
 SECTIONS = (
     guessing.class_section,
@@ -37,7 +36,8 @@ SECTIONS = (
 
 
 def findings(evidence: Evidence) -> list[Finding]:
-    return [finding for find in FINDINGS if (finding := find(evidence))]
+    cautions = [Finding("Caution", "methods", warning, tone="warning") for warning in evidence.warnings]
+    return [finding for find in FINDINGS if (finding := find(evidence))] + cautions
 
 
 def sections(evidence: Evidence) -> list[Section]:

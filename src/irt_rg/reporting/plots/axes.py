@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
-from irt_rg.output.figures import new_figure, short_label
+from irt_rg.output.figures import new_figure, short_label, text_width
 
 WIDTH = 9.0  # inches; one width gives every figure the same size of type on the page
 MOST_LABELS = 60
@@ -31,8 +31,9 @@ def label_positions(axes: Axes, labels: Sequence[str], noun: str, most: int = MO
         axes.set_xlabel(f"{noun}, in the order of the test")
         return
     shown = [short_label(label, 18) for label in labels]
-    upright = len(shown) * (max(map(len, shown)) + 1) < 2.2 * most
-    axes.set_xticks(np.arange(1, len(shown) + 1), shown, rotation=0 if upright else 90)
+    axes.set_xticks(np.arange(1, len(shown) + 1), shown)
+    if len(shown) * (max(map(text_width, shown)) + 1) > 1.9 * most:
+        axes.tick_params("x", labelrotation=90 if len(shown) > most / 2 else 45, labelrotation_mode="xtick")
     axes.set_xlabel(noun)
 
 

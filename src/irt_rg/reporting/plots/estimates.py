@@ -43,7 +43,7 @@ def forests(groups: Mapping[str, pd.DataFrame]) -> Figure:
         axes.hlines(position, rows["q2.5"], rows["q97.5"], color=BLUE)
         axes.plot(rows["mean"], position, "o", color=BLUE, markersize=4)
         axes.set_yticks(position, [short_label(label, 28) for label in rows["label"]])
-        axes.set(title=title, ylim=(len(rows) - 0.4, -0.6))
+        axes.set(title=title, ylim=(longest - 0.4, -0.6))
         axes.grid(axis="x")
     return figure
 

@@ -70,7 +70,7 @@ PERSON_CHECKS = {"score_p": "scores", "time_p": "times"}
 def finding(evidence: Evidence) -> Finding:
     failed = [name for name, check in evidence.checks.items() if check.table["flagged"].any()]
     items, persons = evidence.misfit
-    misfitting = items["item"][items["flagged"]]
+    misfitting = _worst_first(items.rename(columns={"item": "label"}))
     detail = "No item misfits by its infit."
     if len(misfitting):
         detail = f"Infit flags {counted(len(misfitting), 'item')}: {named(misfitting)}."

@@ -33,18 +33,11 @@ def effects_finding(evidence: Evidence) -> Finding | None:
             f"{named([label])} {mean:+.3g}" for label, mean in zip(clear["label"], clear["mean"], strict=True)
         ]
         if len(rows):
-            sentences.append(f"On {COEFFICIENTS[name]}: {listed(terms, most=5) or 'none'}.")
+            sentences.append(f"On {COEFFICIENTS[name]}: {listed(terms, most=5) or 'none is clear'}.")
     if not sentences:
         return None
-    headline = "Effects whose 95% interval excludes 0, for one unit of each:"
-    return Finding("Effects", "effects", headline, " ".join(sentences))
-
-
-def cautions_finding(evidence: Evidence) -> Finding | None:
-    if not evidence.warnings:
-        return None
-    headline = "Points to keep in mind about the data and the design:"
-    return Finding("Cautions", "methods", headline, " ".join(evidence.warnings), "warning")
+    detail = "These are the effects, for one unit of each, whose 95% interval excludes 0."
+    return Finding("Effects", "effects", " ".join(sentences), detail)
 
 
 def effects_section(evidence: Evidence) -> Section | None:

@@ -31,6 +31,7 @@ def finding(evidence: Evidence) -> Finding | None:
     ]
     if len(evidence.booklets) > 1 or evidence.booklets[0].name == OWN_SETS:
         sentences.append("That is with everyone on their own booklet or set of items.")
+    sentences += _doubts(evidence)
     return Finding("Time limit", "limits", sentences[0], " ".join(sentences[1:]))
 
 
@@ -42,7 +43,7 @@ def section(evidence: Evidence) -> Section | None:
         "solution. It covers only the recorded times of the fitted items, and assumes that a longer limit "
         "would not slow anyone down. Limits for shares near 100% rest on the log-normal tail."
     )
-    blocks: list[Block] = [Text(text)]
+    blocks: list[Block] = [Text(text), *(Text(doubt, "warning") for doubt in _doubts(evidence))]
     if evidence.booklets[-1].name == OWN_SETS:
         note = (
             f'Those under "{OWN_SETS}" fit no common booklet. Each is timed on the pages on record for them, '
@@ -67,6 +68,13 @@ def section(evidence: Evidence) -> Section | None:
     if len(evidence.booklets) > 1:
         blocks.append(_contents(evidence))
     return Section("limits", "Time limits", blocks)
+
+
+def _doubts(evidence: Evidence) -> list[str]:
+    checks = [evidence.checks[name] for name in ("median_times", "slow_times") if name in evidence.checks]
+    if any(check.table["flagged"].any() for check in checks):
+        return ["The model misses some pages' median or slow times, so the intervals understate the doubt."]
+    return []
 
 
 def _cells(rows: pd.DataFrame, given: str, value: float, answer: str, spec: str) -> list[str]:

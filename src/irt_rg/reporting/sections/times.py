@@ -17,10 +17,9 @@ def section(evidence: Evidence) -> Section | None:
     if not model.settings.times:
         return None
     fitted, test = time_densities(evidence.posterior), model.test
-    names = [
-        f"{page} ({size} items)" if size > 1 else page
-        for page, size in zip(test.pages, test.page_size, strict=True)
-    ]
+    names = [f"{page} ({size} items)" for page, size in zip(test.pages, test.page_size, strict=True)]
+    for item in np.flatnonzero(test.has_own_page):
+        names[test.item_page[item]] = test.items[item]
     guess_name = "Guesses" if evidence.is_guessing else "Second class"
     draw = partial(histograms, fitted, names=names, guess_name=guess_name)
     pages = np.flatnonzero(fitted.count)

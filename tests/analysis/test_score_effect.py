@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from factories import EVERYTHING, simulate
+from known_posterior import known_posterior
+
+from irt_rg.analysis.draws import on_cells, success_given_time
+from irt_rg.analysis.guess_extent import counted_cells, guess_extent
+from irt_rg.analysis.score_effect import ability_estimates, score_effect
+from irt_rg.model.likelihood import logistic, solution_logit
+from irt_rg.model.population import trait_means
+
+
+@pytest.mark.parametrize("settings", [{}, {"name": "mm-rg"}, EVERYTHING])
+def test_quadrature_matches_importance_sampling(settings):
+    simulated = simulate(12, missing=0.2, options=[4, np.inf], **settings)
+    model, truth, rng = simulated.model, simulated.truth, np.random.default_rng(0)
+    guess = success_given_time(model, truth)[0]
+    theta = trait_means(model, truth)[:, 0] + rng.normal(size=(20_000, 12))
+    persons = {"theta": theta}
+    if "gamma" in truth:
+        persons["gamma"] = rng.normal(size=(20_000, *truth["gamma"].shape)) * np.sqrt(truth["var_gamma"])
+    scored = model.cells.score >= 0
+    cells, share = on_cells(model, scored).cells, guess[scored]
+    right = logistic(solution_logit(on_cells(model, scored), truth | persons))
+    right = share * model.test.chance[cells.item] + (1 - share) * right
+    weight = np.exp(np.log(np.where(cells.score == 1, right, 1 - right)) @ np.eye(12)[cells.person])
+    weight /= weight.sum(axis=0)
+    expected = (weight * theta).sum(axis=0)
+    error = np.sqrt((weight**2 * (theta - expected) ** 2).sum(axis=0))
+    assert (np.abs(ability_estimates(model, truth, guess) - expected) < 4 * error).all()
+
+
+def test_guesses_taken_as_answers_bias_ability_and_set_aside_do_not():
+    simulated = simulate(3000, truth={"b": -1.0, "pi": 0.3})
+    effect, theta = score_effect(known_posterior(simulated.model, simulated.truth)), simulated.truth["theta"]
+    error = effect["theta_guesses_aside"] - theta
+    assert error.mean() == pytest.approx(0, abs=4 * error.sem())
+    assert effect["shift"].mean() < -10 * error.sem()
+
+
+def test_with_no_guessing_nothing_moves():
+    simulated = simulate(50, truth={"pi": 1e-12})
+    assert score_effect(known_posterior(simulated.model, simulated.truth))["shift"].abs().max() < 1e-3
+
+
+def test_extent_recovers_who_guessed_and_the_accuracy_with_full_effort():
+    simulated = simulate(2000, guessing="person", truth={"sd_pi": 2.0, "beta0": -2.0, "b": -1.0})
+    model, counted = simulated.model, counted_cells(simulated.model)
+    extent = guess_extent(known_posterior(model, simulated.truth))
+    guessed = simulated.guessed[counted].reshape(2000, -1)  # the times leave no doubt here
+    assert extent.by_person == pytest.approx(guessed.mean(axis=1), abs=0.1)
+    assert np.isnan(extent.by_item).tolist() == (~model.timed_items).tolist()
+    assert extent.top_tenth == pytest.approx(
+        np.sort(guessed.sum(axis=1))[-200:].sum() / guessed.sum(), abs=0.002
+    )
+    full_effort = logistic(solution_logit(model, simulated.truth))[counted]
+    assert extent.full_effort_accuracy == pytest.approx(
+        full_effort.mean(), abs=4 * 0.5 / np.sqrt(counted.sum())
+    )
+    assert extent.accuracy < full_effort.mean() - 0.05

@@ -1,0 +1,107 @@
+"""What the page says, for each kind of model. Drawing is left to the slow variants and the browser tests."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from factories import EVERYTHING, FLAT_PI, simulate
+from known_posterior import with_data
+
+from irt_rg.output.progress import Progress
+from irt_rg.reporting import outline
+from irt_rg.reporting.blocks import Chart, Table
+from irt_rg.reporting.evidence import Evidence
+from irt_rg.reporting.page import draw_charts
+
+ALWAYS = {"reliability", "predictive", "fit", "parameters", "convergence", "methods"}
+TIMES, CLASS = {"times", "limits"}, {"class", "extent", "scores"}
+FULL = ALWAYS | TIMES | CLASS | {"thresholds", "testlets"}
+CASES = {
+    "mtm-rg": ({"missing": 0.2, "options": [4, np.inf]}, FULL),
+    "tm-rt": ({"name": "tm-rt", "options": np.nan}, ALWAYS | TIMES | {"testlets"}),
+    "mm-rg": ({"name": "mm-rg", "layout": [(1,)] * 5}, FULL - {"testlets"}),
+    "no-rt": ({"name": "no-rt"}, ALWAYS | CLASS | {"testlets"}),
+    "rasch": ({"name": "rasch"}, ALWAYS),
+    "2pl": ({"name": "rasch", "discrimination": True}, ALWAYS),
+    "lltm": ({"name": "lltm", "features": "matrix"}, ALWAYS | {"effects"}),
+    "by person": ({"guessing": "person", "priors": FLAT_PI}, FULL),
+    "only shared pages": ({"layout": [(3,), (4,)]}, FULL - {"thresholds"}),
+    "one testlet": ({"layout": [(1, 1)]}, FULL),
+    "sparse": ({"missing": 0.85}, FULL),
+    "everything": (EVERYTHING, FULL | {"effects"}),
+}
+
+
+def words(evidence):
+    """All of the page's text, but that in figures."""
+    parts = [f"{finding.headline} {finding.detail}" for finding in outline.findings(evidence)]
+    for block in (block for section in outline.sections(evidence) for block in section.blocks):
+        parts.append(block.caption if isinstance(block, Chart | Table) else block.text)
+        parts += [" ".join(row) for row in block.rows] if isinstance(block, Table) else []
+    return "\n".join(parts)
+
+
+@pytest.fixture(scope="module")
+def evidence_of(quick_posterior):
+    return lambda *model, **settings: Evidence(quick_posterior(*model, **settings), (8.0,), (0.5, 0.9))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("drawn", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("case", CASES)
+def test_each_model_gets_its_sections(evidence_of, tmp_path, case, drawn):
+    settings, expected = CASES[case]
+    evidence = evidence_of(**settings)
+    sections = outline.sections(evidence)
+    assert {section.anchor for section in sections} == expected
+    assert {finding.section for finding in outline.findings(evidence)} <= expected
+    assert not re.search(r"\b(nan|inf|None)\b", words(evidence))
+    assert ("time_limits" in evidence.tables()) == ("limits" in expected)
+    if drawn:
+        assert "traces" in draw_charts(sections, tmp_path / "figures", ["png"], Progress())
+
+
+@pytest.mark.filterwarnings("error")
+def test_items_and_persons_with_no_data_or_no_variance(evidence_of):
+    model = simulate(120).model
+    scores, seconds = model.data.scores.copy(), model.data.seconds.copy()
+    scores[:, 1] = 1
+    scores[0] = scores[:, 0] = -1
+    seconds[0] = seconds[:, 0] = np.nan
+    text = words(evidence_of(with_data(model, scores=scores, seconds=seconds)))
+    assert "Nobody answered 'i01'" in text and not re.search(r"\b(nan|inf)\b", text)
+
+
+def test_a_class_that_is_not_guessing_is_never_called_guesses(evidence_of):
+    simulated = simulate(200)
+    cells, scores = simulated.model.cells, simulated.model.data.scores.copy()
+    scores[cells.person[simulated.guessed], cells.item[simulated.guessed]] = 1
+    evidence = evidence_of(with_data(simulated.model, scores=scores))
+    findings = {finding.topic: finding for finding in outline.findings(evidence)}
+    assert "not at chance" in findings["Guessing"].headline and findings["Guessing"].tone == "warning"
+    assert "Where" not in findings and "By whom" not in findings
+    assert not re.search("are rapid guesses|the guesses|share of guesses", words(evidence))
+
+
+def test_convergence_comes_first_and_names_the_worst(evidence_of):
+    evidence = evidence_of()
+    posterior = evidence.posterior
+    summary = posterior.summary.assign(psrf=np.where(posterior.summary["parameter"] == "rho", 9.0, 1.0))
+    run = posterior.run | {"converged": False, "statistics": {"divergences": 7}}
+    evidence = replace(evidence, posterior=replace(posterior, summary=summary, run=run))
+    first = outline.findings(evidence)[0]
+    assert "did not converge" in first.headline and first.tone == "warning"
+    assert "worst are rho" in first.detail and "9.000" in first.detail and ": 7." in first.detail
+    assert outline.sections(evidence)[-2].blocks[1].rows[0][0] == "rho"
+
+
+def test_coefficients_come_with_their_confounding(evidence_of):
+    evidence = evidence_of(**EVERYTHING)
+    cautions = [finding.headline for finding in outline.findings(evidence) if finding.topic == "Caution"]
+    assert any("'length'" in caution and "confounded" in caution for caution in cautions)
+    [effects] = [section for section in outline.sections(evidence) if section.anchor == "effects"]
+    assert [block.text for block in effects.blocks[:-2]] == cautions
+    rows = {(row[1], row[2]): row[3] for row in effects.blocks[-1].rows}
+    assert {name for name, _ in rows} == {"delta", "eta", "eta_beta", "eta_a", "effect_theta", "effect_tau"}
+    assert rows["delta", "position"] == f"{evidence.rows('delta').set_index('label')['mean']['position']:.3f}"
