@@ -75,10 +75,10 @@ def test_shuffling_and_reshaping_never_change_the_data(tmp_path_factory, tables)
 
 
 def test_names_and_answers_that_look_like_numbers_stay_text(tmp_path):
-    text = "id,item,response\n007,01,05\n7,01,5\n007,1.10,5\n7,1.1,05\n"
+    text = "id,item,response\n007,01,05\n7,01,5\n007,1.10,05\n7,1.1,05\n"
     data = read(tmp_path, {"responses": text}, {"long": {}, "correct": "05"})
     assert (data.persons, data.test.items) == (("007", "7"), ("01", "1.1", "1.10"))
-    assert data.scores.tolist() == [[1, -1, 0], [0, 1, -1]]
+    assert data.scores.tolist() == [[1, -1, 1], [0, 1, -1]]
 
 
 def test_items_that_share_a_time_form_a_testlet_named_after_the_page(tmp_path):
@@ -164,7 +164,8 @@ def test_a_header_that_nearly_names_a_role_is_pointed_out(tmp_path):
 
 def test_covariates_are_found_at_their_own_level(tmp_path):
     files = {
-        "responses": "id,item,response,trial,group,words\n2,a,1,1,y,5\n2,b,0,2,y,9\n1,b,1,1,x,9\n1,a,0,2,x,5\n",
+        "responses": "id,item,response,trial,group,words\n"
+        "2,a,1,1,y,5\n2,b,0,2,y,9\n1,b,1,1,x,9\n1,a,0,2,x,5\n",
         "persons": "id,age,name\n1,30,Ann\n3,50,Bo\n2,40,Cy\n",
     }
     model = {"guess_covariates": "~ trial + words + age", "person_covariates": "~ group"}

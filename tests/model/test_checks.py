@@ -24,7 +24,7 @@ def checked(data, **settings):
 
 
 def test_sound_data_draw_no_warning(data):
-    assert checked(data, guess_covariates="~ position") == ""
+    assert checked(data, guess_covariates="~ position + age") == ""
 
 
 def test_times_and_options_are_needed_only_by_models_that_use_them(data):

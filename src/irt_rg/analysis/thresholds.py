@@ -80,8 +80,8 @@ def nt10(times: NDArray) -> float:
 def cump(times: NDArray, scores: NDArray, chance: float) -> Threshold:
     """The cumulative proportion method of Guo et al. (2016).
 
-    With P(t) the proportion correct among the answers that took at most t, the threshold is the least observed
-    time from which P stays above `chance`.
+    With P(t) the proportion correct among the answers that took at most t, the threshold is the least
+    observed time from which P stays above `chance`.
     """
     if np.isnan(chance):
         return np.nan, "number of options not given"

@@ -83,7 +83,7 @@ def check(
 
 
 def _model_findings(data: Dataset, config: FitConfig) -> tuple[list[str], str | None]:
-    """What `fit` would warn of, and why it would refuse. With no model named, only the data can be at fault."""
+    """What `fit` would warn of, and why it would refuse. With no model named, only the data can fail."""
     model, warnings = config.model, []
     if "model" not in config.model_fields_set:
         model = ModelSettings(

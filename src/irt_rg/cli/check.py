@@ -16,6 +16,7 @@ CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 @response_options
 @test_options
 @click.option("--model", metavar="NAME", help="Check the data for this model, in place of the config's.")
+@click.option("--guessing", metavar="KIND", help="none, item, person or both.")
 @click.option("--threshold", type=float, metavar="SECONDS", help="The fixed threshold.  [default: 3]")
 @click.option("--encoding", metavar="NAME", help="The text encoding of the files, such as cp1252.")
 @click.option(

@@ -194,7 +194,7 @@ class CovariateFinder:
         homes = {
             "item": "the item table (`test.items`)",
             "person": "the responses file or a person table (`data.persons`)",
-            "response": "the item table, a person table, a long file, or columns named in `test.patterns.covariates`",
+            "response": "the item table, a person table, a long file, or `test.patterns.covariates`",
         }
         return InputError(
             f"{' and '.join(t.name for t in tables)}: a formula names {quoted(name)}, but no such column "

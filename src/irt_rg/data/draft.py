@@ -34,7 +34,7 @@ class _Line:
 
 
 def write_draft(given: FitConfig, target: Path, overwrite: bool = False) -> tuple[list[Path], list[str]]:
-    """Draft a config for the files in `given`. Returns the files written, config first, and what is left to do.
+    """Draft a config for the files in `given`. Returns the files written, config first, and the tasks left.
 
     `target` is the config's path, or a folder that gets config.yaml and items.csv.
     """
@@ -159,7 +159,7 @@ class _Draft:
             return [*lines, _Line(f"  items: {self._path(test.items)}")], None
         comment = "a row for each item: fill in `testlet`; items with one `time` share a page"
         if self.unkeyed:
-            comment = f"TODO: give the right answers to {listing(self.unkeyed, 3)} in the item table's column `correct`"
+            comment = f"TODO: give the right answers to {listing(self.unkeyed, 3)} in the column `correct`"
         items = self._items()
         # A spreadsheet would run such a name as a formula, so these items are listed in the config instead.
         inline = any(escape(name) != name for name in (*items["item"], *items["time"]))

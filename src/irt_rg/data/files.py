@@ -20,7 +20,7 @@ GZIP, ZIP, OLD_EXCEL, SPSS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"
 
 
 def read_file(path: str, encoding: str | None, notes: list[str]) -> tuple[bytes | pd.DataFrame, str]:
-    """A file's table, as delimited UTF-8 text or as a frame, and its hash. `book.xlsx#Times` names a sheet."""
+    """A file's table, as delimited UTF-8 text or a frame, and its hash. `book.xlsx#Times` names a sheet."""
     file, sheet = path, ""
     if (named := re.fullmatch(r"(.*\.xls[xm])#(.+)", path, re.IGNORECASE)) and not Path(path).exists():
         file, sheet = named.groups()

@@ -94,7 +94,7 @@ class Reader:
             response_columns={name: grid[order] for name, grid in covariates.response.items()},
             categories=covariates.categories,
             features=features,
-            notes=tuple(self.notes),
+            notes=tuple(map(self._without_folders, self.notes)),
             files=tuple(map(self._describe, self.tables.values())),
             input_hashes={role: table.digest for role, table in self.tables.items()},
             reading=self._reading(items),
@@ -104,6 +104,12 @@ class Reader:
     def _table(self, role: str) -> Table:
         self.tables[role] = Table(self.sources[role], role, self.config.data, self.notes)
         return self.tables[role]
+
+    def _without_folders(self, note: str) -> str:
+        """Notes go into reports, whose readers have no use for the author's folders."""
+        for table in self.tables.values():
+            note = note.replace(table.name, Path(table.name).name)
+        return note
 
     def _describe(self, table: Table) -> str:
         if table is not self.sheet.table:
@@ -145,7 +151,7 @@ class Reader:
         slot = absent[0].response or fill(test.patterns.response, names[0])
         spare = set(sheet.slots) - {sheet.response_slot(item) for item in items}
         near = respelling_hint(slot, spare) or suggestion(slot, sorted(spare))
-        fix = "Correct the item table; or choose items with `test.include`, `test.exclude` or `test.skip_absent: true`."
+        fix = "Correct the item table, or use `test.include`, `test.exclude` or `test.skip_absent: true`."
         if self.new_persons:
             raise InputError(
                 f"{sheet.table.name}: it holds none of the calibrated items, such as {quoted(slot)}.{near}"

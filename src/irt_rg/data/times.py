@@ -20,13 +20,10 @@ def read_times(table: Table, column: str, rows: NDArray[np.bool_] | None = None)
     negative = times < 0 if rows is None else (times < 0) & rows
     if negative.any():
         row = int(np.argmax(negative))
-        logs = np.nanmax(times) < 15 and len(np.unique(times[negative])) > 1
-        fix = (
-            "These look like log times: give the times themselves."
-            if logs
-            else "If it is a code for a missing time, list it in `data.missing.times`; if these are log times, "
-            "give the times themselves."
-        )
+        if np.nanmax(times) < 15 and len(np.unique(times[negative])) > 1:
+            fix = "These look like log times: give the times themselves."
+        else:
+            fix = "List a code for a missing time in `data.missing.times`; turn log times back into times."
         raise InputError(f"{table.where(row, column)}: the time {times[row]:g} is negative. {fix}")
     return times
 

@@ -109,7 +109,7 @@ def _switch_warnings(model: Model) -> list[str]:
 
 
 def _confounding(model: Model) -> list[str]:
-    """Guess covariates that the item, or the person, fixes or nearly fixes."""
+    """Guess covariates that the item fixes or nearly fixes, or that the person nearly fixes."""
     if not (covariates := model.guess_covariates):
         return []
     cells = model.cells
@@ -119,16 +119,11 @@ def _confounding(model: Model) -> list[str]:
         values = covariates.within[:, position] + covariates.between[unit, position]
         for kind, group in (("item", cells.item), ("person", cells.person)):
             share = share_explained(values, group)
-            if share > 1 - 1e-9:
-                warnings.append(
-                    f"The {kind} fixes the guess covariate {quoted(name)} (100% of its variance), so its "
-                    f"effect compares different {kind}s, and is confounded with whatever else differs "
-                    "between them."
-                )
-            elif share >= CONFOUNDED:
+            # A group or an age plainly compares persons. A position that is the same for all is less plain.
+            if share >= CONFOUNDED and not (kind == "person" and share > 1 - 1e-9):
                 warnings.append(
                     f"The guess covariate {quoted(name)} is confounded with the {kind}: the {kind} explains "
-                    f"{share:.0%} of its variance. Its effect is mostly a comparison of different {kind}s, "
-                    "and takes up whatever else differs between them."
+                    f"{share:.0%} of its variance. Its effect rests on comparing different {kind}s, and can "
+                    "take up whatever else differs between them."
                 )
     return warnings

@@ -12,6 +12,7 @@ from irt_rg.config.formula import formula_columns, is_formula
 from irt_rg.config.model import FEATURE_SETTINGS, ModelSettings
 from irt_rg.config.text import listing, quoted, suggestion
 from irt_rg.data.dataset import MISSING, Dataset
+from irt_rg.data.limits import require_memory
 from irt_rg.data.names import Names, naturally_sorted
 from irt_rg.data.values import cell_text
 from irt_rg.errors import InputError
@@ -190,7 +191,11 @@ def _coded(names: list[str], setting: str, rows: _Rows, reference: pd.DataFrame 
             values = _like(values, reference[name], f"`{setting}`: {quoted(name)}", rows)
         elif values.dtype == "category":
             values = values.cat.remove_unused_categories()
-            if len(values.cat.categories) == 1:
+            levels = len(values.cat.categories)
+            require_memory(
+                24 * levels * rows.count, f"`{setting}`: coding {levels:,} categories of {quoted(name)}"
+            )
+            if levels == 1:
                 raise InputError(f"`{setting}`: {quoted(name)} is {quoted(values[0])} throughout. Remove it.")
         table[name] = values
     return pd.DataFrame(table, index=pd.RangeIndex(rows.count))

@@ -24,7 +24,7 @@ _SYNTAX = (
 
 
 def evaluate(formula: str, setting: str, table: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
-    """The columns of `formula` for `table`, with categories and transforms such as `scale` as in `reference`."""
+    """The columns of `formula` for `table`, with categories and `scale` and the like as in `reference`."""
     parsed = parse(formula, setting)
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):

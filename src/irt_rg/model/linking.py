@@ -18,7 +18,8 @@ def check_linking(model: Model) -> list[str]:
         return []
     items = np.array(model.test.items, object)
     sets = "; ".join(f"({listing(items[group == label], 3)})" for label in labels[:4])
-    fault = f"The items fall into {len(labels)} booklets that share no items: {sets}{'; ...' if len(labels) > 4 else ''}."
+    sets += "; ..." if len(labels) > 4 else ""
+    fault = f"The items fall into {len(labels)} booklets that share no items: {sets}."
     regression = model.regressions.get("b")
     if regression and not regression.residual_sd:
         # Features link the booklets unless they can shift one against the rest, as its persons' mean could.
@@ -34,7 +35,7 @@ def check_linking(model: Model) -> list[str]:
 
 
 def linked_groups(answered: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """For each item, a label shared by all items that a chain of persons links to it; -1 if nobody answered."""
+    """For each item, a label shared by all that a chain of persons links to it; -1 if nobody answered."""
     group = np.where(answered.any(axis=0), 0, -1)
     waiting = group == 0
     unvisited = np.ones(len(answered), bool)
