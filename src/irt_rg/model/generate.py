@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from irt_rg.data.dataset import MISSING, Dataset
-from irt_rg.model.likelihood import guess_logit, solution_log_time, solution_logit
+from irt_rg.model.likelihood import guess_logit, logistic, solution_log_time, solution_logit
 from irt_rg.model.specification import Model, Values
 
 
@@ -16,8 +15,8 @@ def draw_data(model: Model, values: Values, rng: np.random.Generator) -> tuple[D
     cells, test, data = model.cells, model.test, model.data
     guessed = np.zeros(len(cells.item), bool)
     if model.guesses:
-        guessed = rng.random(len(guessed)) < expit(guess_logit(model, values))
-    success = np.where(guessed, test.chance[cells.item], expit(solution_logit(model, values)))
+        guessed = rng.random(len(guessed)) < logistic(guess_logit(model, values))
+    success = np.where(guessed, test.chance[cells.item], logistic(solution_logit(model, values)))
     scores = np.full_like(data.scores, MISSING)
     right = rng.random(len(guessed)) < success
     scores[cells.person, cells.item] = np.where(cells.score == MISSING, MISSING, right)

@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
+from irt_rg.model.likelihood import logistic, logit
 from irt_rg.model.parameters import CORRELATIONS, coordinates, parameters
 from irt_rg.model.specification import Model, Values
 
@@ -23,7 +23,7 @@ def starting_values(model: Model, rng: np.random.Generator) -> Values:
 
     right, answered = model.data.scores == 1, model.data.scores >= 0
     easiness = logit((right.sum(axis=0) + 0.5) / (answered.sum(axis=0) + 1))
-    surplus = right.sum(axis=1) - answered @ expit(easiness)
+    surplus = right.sum(axis=1) - answered @ logistic(easiness)
     values["b"] = scatter(-easiness, 0.3)
     values["theta"] = scatter(surplus / (1 + 0.2 * answered.sum(axis=1)), 0.3)
     values["a"] = scatter_positive(np.ones(len(easiness)), 0.2)
@@ -53,7 +53,7 @@ def starting_values(model: Model, rng: np.random.Generator) -> Values:
 
     values["mu_pi"] = scatter(-2.5, 0.4)
     values["sd_pi"] = scatter_positive(0.5, 0.3)
-    values["pi"] = expit(scatter(np.full(len(easiness), values["mu_pi"]), float(values["sd_pi"])))
+    values["pi"] = logistic(scatter(np.full(len(easiness), values["mu_pi"]), float(values["sd_pi"])))
     level = values["mu_pi"] if model.settings.guessing == "person" else 0.0
     values["zeta"] = scatter(np.full(model.n_persons, level), 0.5)
     if model.has_guess_times:

@@ -12,6 +12,7 @@ from reference_density import log_density
 from irt_rg.engines.native import layout
 from irt_rg.engines.native.graph import NORMAL
 from irt_rg.engines.native.target import Target, Walker
+from irt_rg.engines.native.trajectory import Metric
 from irt_rg.engines.native.translate import read_values, write_values
 from irt_rg.model.likelihood import log_likelihood
 from irt_rg.model.start import starting_values
@@ -59,7 +60,7 @@ def walker_at_start(model, rng):
 def evaluate(walker, position):
     walker.current.state.position[:] = position
     still, none = np.zeros_like(walker.current.state.position), np.zeros(1, np.float32)
-    walker.propose_trajectory(still, still, none, none)
+    walker.propose_trajectory(still, Metric(still, np.zeros((0, 1), np.float32), none[:0]), none, none)
     return walker.proposal.log_density, walker.work.gradient.astype(float)
 
 

@@ -1,8 +1,4 @@
-"""Tuning during burn-in: the metric, the centring, the step and the trajectory's length.
-
-The metric is sqrt(var(position) / var(gradient)) for each coordinate, which is exact for a normal after a
-handful of draws, and lies midway between the marginal and the conditional variance otherwise.
-"""
+"""Tuning during burn-in: the metric, the centring, the step and the trajectory's length."""
 
 import math
 
@@ -11,70 +7,89 @@ from numpy.typing import NDArray
 
 from irt_rg.engines.native.graph import NORMAL
 from irt_rg.engines.native.hmc import Outcome, Tuning
+from irt_rg.engines.native.metric import diagonal_scale, low_rank_correction
 from irt_rg.engines.native.target import Walker
+from irt_rg.engines.native.trajectory import Metric
 
-TARGET_ACCEPTANCE = 0.8
+TARGET_ACCEPTANCE = 0.85
 # Shares of the burn-in at which the metric is renewed. The centring is too, but not at the last of them,
 # so that the final metric is measured in the final coordinates.
-WINDOW_ENDS = (0.06, 0.14, 0.26, 0.45, 0.85)
-DURATION = 1.5  # in marginal SDs of the slowest reported parameter; a quarter turn would be pi / 2
+WINDOW_ENDS = (0.05, 0.12, 0.22, 0.4, 0.85)
+DURATION = 2.5
 MAX_DURATION = 12.0
+MAX_STEP = 2.0
 
 
 def initial_tuning(walker: Walker) -> Tuning:
-    precision = walker.target.rough_precision
-    _recentre(walker, precision, walker.current.values[walker.target.graph.nodes["log_sd"]])
-    return Tuning((precision**-0.5).astype(np.float32), step=0.3, duration=1.5)
+    target = walker.target
+    _recentre(walker, target.rough_precision, walker.current.values[target.graph.nodes["log_sd"]])
+    metric = _metric(target.rough_precision**-0.5, np.zeros((0, target.hierarchy.n_shared)), np.zeros(0))
+    return Tuning(metric, step=0.5, duration=1.5)
 
 
 class Adaptation:
-    """Its whole state is the arrays in `memory`."""
+    """Its whole state is the arrays in `memory`, where pairs are (position, gradient)."""
 
     def __init__(self, walker: Walker, burn_in: int) -> None:
         self._walker = walker
         self._burn_in = burn_in
         self._window_ends = [round(share * burn_in) for share in WINDOW_ENDS]
-        self.memory = {
-            "counts": np.zeros(3),  # iterations in all, iterations in this window, and draws in it
-            "moments": np.zeros((2, 2, walker.target.dimension)),  # (position, gradient) x (sum, of squares)
+        self.memory: dict[str, NDArray] = {
+            "counts": np.zeros(3, np.int64),  # iterations in all, iterations in this window, and draws in it
+            "moments": np.zeros((2, 2, walker.target.dimension)),  # sums, and sums of squares
+            "shared": np.zeros((2, burn_in, walker.target.hierarchy.n_shared), np.float32),
             "log_sds": np.zeros(len(walker.centring)),
             "log_steps": np.zeros(1),
         }
 
     def learn(self, outcome: Outcome, tuning: Tuning) -> None:
         """Call straight after each transition, while the gradient is that of the current point."""
-        walker, memory = self._walker, self.memory
+        memory = self.memory
         memory["counts"] += (1, 1, outcome.accepted)
-        iteration, in_window, n_draws = memory["counts"]
+        iteration, in_window, n_draws = memory["counts"].tolist()
         if not outcome.cautious:
             gain = 1.5 / math.sqrt(1 + iteration / 4 + in_window)
-            tuning.step = min(tuning.step * math.exp(gain * (outcome.acceptance - TARGET_ACCEPTANCE)), 3.0)
+            change = math.exp(gain * (outcome.acceptance - TARGET_ACCEPTANCE))
+            tuning.step = min(tuning.step * change, MAX_STEP)
         memory["log_steps"] += math.log(tuning.step)
         if outcome.accepted:
-            for sums, x in zip(
-                memory["moments"], (walker.current.state.position, walker.work.gradient), strict=True
-            ):
-                sums[0] += x
-                sums[1] += np.square(x, dtype=float)
-            memory["log_sds"] += walker.current.values[walker.target.graph.nodes["log_sd"]]
+            self._record(n_draws - 1)
         if iteration == self._burn_in:
             tuning.step = math.exp(memory["log_steps"][0] / in_window)
         elif iteration in self._window_ends and n_draws >= 5:
-            self._end_window(tuning, n_draws, recentre=iteration < self._window_ends[-1])
+            self._end_window(tuning, n_draws, is_last=iteration == self._window_ends[-1])
 
-    def _end_window(self, tuning: Tuning, n_draws: float, recentre: bool) -> None:
+    def _record(self, draw: int) -> None:
+        walker, memory = self._walker, self.memory
+        for k, vector in enumerate((walker.current.state.position, walker.work.gradient)):
+            memory["moments"][k, 0] += vector
+            memory["moments"][k, 1] += np.square(vector, dtype=float)
+            memory["shared"][k, draw] = vector[: memory["shared"].shape[-1]]
+        memory["log_sds"] += walker.current.values[walker.target.graph.nodes["log_sd"]]
+
+    def _end_window(self, tuning: Tuning, n_draws: int, is_last: bool) -> None:
         memory = self.memory
         means = memory["moments"] / n_draws
         spread, curvature = np.maximum(means[:, 1] - means[:, 0] ** 2, 1e-20)
         trust = n_draws / (n_draws + 2)
-        tuning.scale = (tuning.scale ** (1 - trust) * (spread / curvature) ** (trust / 4)).astype(np.float32)
-        slowest = np.max(np.sqrt(spread) / tuning.scale, where=~self._walker.target.is_personal, initial=1.0)
+        scale = tuning.metric.scale ** (1 - trust) * diagonal_scale(spread, curvature) ** trust
+
+        shared = memory["shared"][:, :n_draws].astype(float)
+        draws, gradients = shared - shared.mean(axis=1, keepdims=True)
+        shared_scale = scale[: draws.shape[1]]
+        tuning.metric = _metric(scale, *low_rank_correction(draws / shared_scale, gradients * shared_scale))
+        slowest = max(1.0, (draws / shared_scale).std(axis=0).max())
         tuning.duration = min(DURATION * float(slowest), MAX_DURATION)
-        if recentre:
+
+        if not is_last:
             _recentre(self._walker, curvature, memory["log_sds"] / n_draws)
         memory["counts"][1:] = 0
         for name in ("moments", "log_sds", "log_steps"):
             memory[name][:] = 0
+
+
+def _metric(*parts: NDArray) -> Metric:
+    return Metric(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
 
 def _recentre(walker: Walker, precision: NDArray, log_sds: NDArray) -> None:
@@ -87,5 +102,6 @@ def _recentre(walker: Walker, precision: NDArray, log_sds: NDArray) -> None:
         if node["kind"] == NORMAL and node["size"]:
             own = precision[node["position"] : node["position"] + node["size"]]
             k = max(own.mean() * math.exp(2 * log_sds[n]) - 1, 0.0)
-            walker.centring[n] = (k / (1 + k), 2 / (2 + k), log_sds[n])
+            on_scale = k * walker.target.hierarchy.scale_information.get(node["start"], 1.0)
+            walker.centring[n] = (k / (1 + k), 2 / (2 + on_scale), log_sds[n])
     walker.relink(walker.current)

@@ -11,6 +11,7 @@ from irt_rg.engines.native import hmc
 from irt_rg.engines.native.adaptation import Adaptation, initial_tuning
 from irt_rg.engines.native.levels import LevelShift
 from irt_rg.engines.native.target import Target, Walker
+from irt_rg.engines.native.trajectory import Metric
 from irt_rg.engines.native.translate import read_values, write_values
 from irt_rg.model.specification import Model, Values
 from irt_rg.model.start import starting_values
@@ -56,12 +57,13 @@ class NativeChain:
         scalars = [point.log_likelihood, point.log_prior, point.log_jacobian, tuning.step, tuning.duration]
         generator = np.frombuffer(json.dumps(self._rng.bit_generator.state).encode(), np.uint8)
         arrays = {name: array.copy() for name, array in self._arrays().items()}
-        return arrays | {"scalars": np.array(scalars), "generator": generator}
+        return arrays | tuning.metric._asdict() | {"scalars": np.array(scalars), "generator": generator}
 
     def restore(self, state: dict[str, NDArray]) -> None:
         point, tuning = self._walker.current, self._tuning
         for name, array in self._arrays().items():
             array[...] = state[name]
+        tuning.metric = Metric(*(np.array(state[name]) for name in Metric._fields))
         scalars = state["scalars"].tolist()
         point.log_likelihood, point.log_prior, point.log_jacobian, tuning.step, tuning.duration = scalars
         self._rng.bit_generator.state = json.loads(state["generator"].tobytes())
@@ -73,6 +75,5 @@ class NativeChain:
             **self._adaptation.memory,
             "by_row": point.by_row,
             "centring": self._walker.centring.view(np.float32),
-            "scale": self._tuning.scale,
             "statistics": self._counts,
         }

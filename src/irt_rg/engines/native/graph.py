@@ -67,7 +67,7 @@ class GraphBuilder:
 
     def __init__(self) -> None:
         self._n_values = 0
-        self._dimension = 0
+        self.dimension = 0
         self._nodes: list[tuple] = []
         self._terms: list[tuple] = []
         self._indices = IndexPool()
@@ -112,14 +112,14 @@ class GraphBuilder:
     ) -> Run:
         self._precisions.append(np.atleast_1d(precision))
         run = self._add(kind, len(self._precisions[-1]), terms, log_sd, prior)
-        self._dimension += run.size
+        self.dimension += run.size
         return run
 
     def _add(self, kind: int, size: int, terms: list[Term], log_sd: int, prior: tuple[float, float]) -> Run:
         run = self._reserve(size)
         first = len(self._terms)
         self._terms += [(factor, *self._indices.add(sources), len(sources)) for factor, sources in terms]
-        self._nodes.append((kind, run.start, size, self._dimension, first, len(self._terms), log_sd, *prior))
+        self._nodes.append((kind, run.start, size, self.dimension, first, len(self._terms), log_sd, *prior))
         return run
 
 

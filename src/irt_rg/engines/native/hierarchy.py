@@ -21,6 +21,8 @@ from irt_rg.model.specification import Model
 SCORE_INFORMATION = 0.2
 TIME_INFORMATION = 3.0
 
+TRAIT_OF = {"gamma": "theta", "lambda": "tau"}
+
 
 @dataclass(frozen=True, eq=False)
 class InTestlet:
@@ -46,13 +48,17 @@ class Hierarchy:
         self.in_testlet: dict[str, list[InTestlet]] = {}
         self._per_item = np.bincount(model.cells.item, minlength=len(model.test.items)) + 1.0
         self._per_person = np.bincount(model.cells.person, minlength=model.n_persons) + 1.0
+        self.scale_information: dict[int, float] = {}  # by the start of a run; see `_discount_scale`
         self._add_items()
         if model.guesses:
             self._add_guessing()
+        self._add_population()
+        self.n_shared = self.builder.dimension  # the position has the persons' parameters after these
+        if model.settings.guessing == "person":
+            self._add_guess_rates("zeta", self._per_person)
         self._add_traits()
-        for effect, trait in (("gamma", "theta"), ("lambda", "tau")):
-            if effect in model.testlet_effects:
-                self._add_testlet_effect(effect, trait)
+        for effect in model.testlet_effects:
+            self._add_testlet_effect(effect)
 
     def _add_items(self) -> None:
         model = self.model
@@ -89,84 +95,99 @@ class Hierarchy:
                 BELOW_LEAST, n_guesses, moments, (builder.one, own_pages)
             )
             self._add_positive("alpha0", 2 * n_guesses)
-        name, counts = ("pi", self._per_item) if model.guesses_by_item else ("zeta", self._per_person)
+        n_units = len(model.test.items) if model.guesses_by_item else model.n_persons
+        if model.pools_guessing:
+            self._add_normal("mu_pi", 4.0 * n_units)
+            self._add_positive("sd_pi", 2.0 * n_units)
+        if covariates := model.guess_covariates:
+            between, within = covariates.between, covariates.within
+            self._add_coefficients("delta", 4 * between.T @ between + 0.1 * within.T @ within)
+        if model.guesses_by_item:
+            self._add_guess_rates("pi", self._per_item)
+
+    def _add_guess_rates(self, name: str, counts: NDArray) -> None:
+        model, builder = self.model, self.builder
         precision = 1 + 0.1 * counts
         if isinstance(model.priors.pi, BetaPrior):
             self.runs[name] = builder.fixed_prior(LOGIT_BETA, precision, model.priors.pi.beta)
             return
-        mean = self._add_normal("mu_pi", 4.0 * len(counts))
-        spread = self._add_positive("sd_pi", 2.0 * len(counts))
-        terms: list[Term] = [(mean.start, builder.constant(np.ones(len(counts))).all())]
-        if covariates := model.guess_covariates:
-            between, within = covariates.between, covariates.within
-            self._add_coefficients("delta", 4 * between.T @ between + 0.1 * within.T @ within)
-            terms += self._regression_terms("delta", between)
+        terms: list[Term] = [(self.runs["mu_pi"].start, builder.constant(np.ones(len(counts))).all())]
+        if model.guess_covariates:
+            terms += self._regression_terms("delta", model.guess_covariates.between)
         # Items with a time and items without differ so in what the data say that each run is centred apart.
         timed = model.timed_items if model.guesses_by_item else np.zeros(len(counts), bool)
+        spread = self.runs["sd_pi"].start
         pieces = [
-            builder.normal(
-                precision[part], [(factor, places[part]) for factor, places in terms], spread.start
-            )
+            builder.normal(precision[part], [(factor, places[part]) for factor, places in terms], spread)
             for part in np.split(np.arange(len(counts)), np.flatnonzero(np.diff(timed)) + 1)
         ]
         self.runs[name] = Run(pieces[0].start, len(counts))
 
-    def _add_traits(self) -> None:
+    def _add_population(self) -> None:
         model, builder = self.model, self.builder
         wishart = model.priors.covariance.inverse_wishart
-        n_traits, n_persons = len(model.traits), model.n_persons
+        n_traits, information = len(model.traits), 2.0 * model.n_persons
         spreads = [
             builder.constant(0.0)
             if trait == "theta" and model.settings.discrimination
             else builder.fixed_prior(
-                LOG_SD_INVERSE_GAMMA, 2.0 * n_persons, ((wishart.df - 1 + k) / 2, wishart.scale / 2)
+                LOG_SD_INVERSE_GAMMA, information, ((wishart.df - 1 + k) / 2, wishart.scale / 2)
             )
             for k, trait in enumerate(model.traits)
         ]
         self.runs["trait_sd"] = Run(spreads[0].start, n_traits)
         unit_sd = builder.constant(-0.5 * np.log(wishart.scale))
         slope_sds = [builder.linear([(builder.one, s.all()), (builder.one, unit_sd.all())]) for s in spreads]
-        slopes = [
-            builder.normal(np.full(k, 4.0 * n_persons), [], slope_sds[k].start) for k in range(n_traits)
+        self._slopes = [
+            builder.normal(np.full(k, information), [], slope_sds[k].start) for k in range(n_traits)
         ]
-        self.runs["trait_slope"] = Run(slopes[0].start, n_traits * (n_traits - 1) // 2)
-
-        residuals: list[Run] = []
-        for k, trait in enumerate(model.traits):
-            explained: list[Term] = []
+        self.runs["trait_slope"] = Run(self._slopes[0].start, n_traits * (n_traits - 1) // 2)
+        for trait in model.traits:
             if model.person_covariates and trait != "zeta":
                 matrix = model.person_covariates.matrix
                 self._add_coefficients(f"effect_{trait}", 4 * matrix.T @ matrix)
-                explained = [
-                    (builder.one, builder.linear(self._regression_terms(f"effect_{trait}", matrix)).all())
-                ]
-            earlier = [(slopes[k].start + j, residual.all()) for j, residual in enumerate(residuals)]
-            precision = 1 + (TIME_INFORMATION if trait == "tau" else SCORE_INFORMATION) * self._per_person
-            run = self.runs[trait] = builder.normal(precision, explained + earlier, spreads[k].start)
-            if explained:
-                run = builder.linear(
-                    [(builder.one, run.all()), (builder.constant(-1.0).start, explained[0][1])]
-                )
-            residuals.append(run)
-
-    def _add_testlet_effect(self, name: str, trait: str) -> None:
-        model, builder = self.model, self.builder
-        effect = model.testlet_effects[name]
-        # gamma and lambda share one list of persons, so that a testlet's cells find both in order.
-        members = [
-            persons_in_testlet(model, model.test.testlets.index(testlet)) for testlet in effect.testlets
-        ]
-        prior = model.priors.inverse_gamma(f"var_{name}")
-        counts = [1.0 + 2 * len(persons) for persons in members]
-        spread = builder.fixed_prior(LOG_SD_INVERSE_GAMMA, counts, (prior.shape, prior.scale))
-        self.runs[f"var_{name}"] = spread
-        self.in_testlet[name] = []
-        for column, persons in enumerate(members):
-            precision = np.full(len(persons), 5.0 if name == "gamma" else 30.0)
-            run = builder.normal(
-                precision, [(builder.one, self.runs[trait].at(persons))], spread.start + column
+        for name, effect in model.testlet_effects.items():
+            prior = model.priors.inverse_gamma(f"var_{name}")
+            precision = 1.0 + 2 * effect.observed.sum(axis=0)
+            self.runs[f"var_{name}"] = builder.fixed_prior(
+                LOG_SD_INVERSE_GAMMA, precision, (prior.shape, prior.scale)
             )
+
+    def _add_traits(self) -> None:
+        model, builder = self.model, self.builder
+        residuals: list[Run] = []
+        for k, trait in enumerate(model.traits):
+            terms: list[Term] = [(self._slopes[k].start + j, run.all()) for j, run in enumerate(residuals)]
+            fitted = None
+            if model.person_covariates and trait != "zeta":
+                fitted = builder.linear(
+                    self._regression_terms(f"effect_{trait}", model.person_covariates.matrix)
+                )
+                terms.append((builder.one, fitted.all()))
+            precision = 1 + (TIME_INFORMATION if trait == "tau" else SCORE_INFORMATION) * self._per_person
+            run = self.runs[trait] = builder.normal(precision, terms, self.runs["trait_sd"].start + k)
+            if fitted:
+                run = builder.linear([(builder.one, run.all()), (builder.constant(-1.0).start, fitted.all())])
+            residuals.append(run)
+        self._discount_scale(self.runs["theta"], np.ones(len(model.test.items), bool))
+
+    def _add_testlet_effect(self, name: str) -> None:
+        model, builder = self.model, self.builder
+        self.in_testlet[name] = []
+        for column, testlet in enumerate(model.testlet_effects[name].testlets):
+            # gamma and lambda share one list of persons, so that a testlet's cells find both in order.
+            persons = persons_in_testlet(model, model.test.testlets.index(testlet))
+            precision = np.full(len(persons), 5.0 if name == "gamma" else 30.0)
+            mean = (builder.one, self.runs[TRAIT_OF[name]].at(persons))
+            run = builder.normal(precision, [mean], self.runs[f"var_{name}"].start + column)
             self.in_testlet[name].append(InTestlet(persons, run))
+            if name == "gamma":
+                self._discount_scale(run, model.testlet_effects[name].item_column == column)
+
+    def _discount_scale(self, abilities: Run, items: NDArray[np.bool_]) -> None:
+        """A pi that no time informs acts as a discrimination, so its item says little of the abilities' scale."""
+        if self.model.guesses:
+            self.scale_information[abilities.start] = 0.1 + 0.9 * float(self.model.timed_items[items].mean())
 
     def _add_normal(self, name: str, precision: ArrayLike, basis: NDArray | None = None) -> Run:
         builder, prior = self.builder, self.model.priors.normal(name)

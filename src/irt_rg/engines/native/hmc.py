@@ -1,7 +1,7 @@
 """One transition of Hamiltonian Monte Carlo.
 
-The integrator is the three-stage one of Blanes, Casas and Sanz-Serna. Its energy error on near-normal
-targets is so small that the step need hardly shrink as persons are added, where leapfrog's must.
+The integrator is Omelyan, Mryglod and Folk's of fourth order, with five gradients a step. Among thousands
+of person parameters it goes further for each gradient than leapfrog, and its lead grows with their number.
 """
 
 import math
@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.engines.native.target import Walker
+from irt_rg.engines.native.trajectory import Metric
 from irt_rg.engines.native.vectors import sum_of_squares
 
-OUTER_KICK, OUTER_DRIFT = 0.11888010966548, 0.29619504261126
-MAX_STEPS = 80
+_KICKS = (0.08398315262876693, 0.6822365335719091)
+_DRIFTS = (0.2539785108410595, -0.03230286765269967)
+MAX_STEPS = 50
 DIVERGENT_ENERGY = 1000.0
 # Now and then a trajectory takes short steps, which lead into and out of narrow parts of the posterior.
 CAUTIOUS_SHARE, CAUTIOUS_FACTOR = 0.05, 0.35
@@ -23,7 +25,7 @@ CAUTIOUS_SHARE, CAUTIOUS_FACTOR = 0.05, 0.35
 
 @dataclass
 class Tuning:
-    scale: NDArray[np.float32]  # the square root of the inverse mass
+    metric: Metric
     step: float
     duration: float  # the mean length of a trajectory
 
@@ -45,9 +47,9 @@ def transition(walker: Walker, tuning: Tuning, rng: np.random.Generator) -> Outc
     kicks, drifts = _schedule(n_steps)
     step *= CAUTIOUS_FACTOR if cautious else 1.0
 
-    momentum = rng.standard_normal(len(tuning.scale), np.float32)
+    momentum = rng.standard_normal(walker.target.dimension, np.float32)
     energy = 0.5 * sum_of_squares(momentum) - walker.current.log_density
-    walker.propose_trajectory(momentum, tuning.scale, kicks * step, drifts * step)
+    walker.propose_trajectory(momentum, tuning.metric, kicks * step, drifts * step)
     error = 0.5 * sum_of_squares(momentum) - walker.proposal.log_density - energy
 
     divergent = not (math.isfinite(error) and error < DIVERGENT_ENERGY)
@@ -60,7 +62,8 @@ def transition(walker: Walker, tuning: Tuning, rng: np.random.Generator) -> Outc
 @cache
 def _schedule(n_steps: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Kicks and drifts for steps of length 1; one step's last kick is joined to the next one's first."""
-    kicks = np.append(np.tile([2 * OUTER_KICK, 0.5 - OUTER_KICK, 0.5 - OUTER_KICK], n_steps), OUTER_KICK)
-    kicks[0] = OUTER_KICK
-    drifts = np.append(np.tile([OUTER_DRIFT, 1 - 2 * OUTER_DRIFT, OUTER_DRIFT], n_steps), 0.0)
+    first_half = [*_KICKS, 0.5 - sum(_KICKS)]
+    kicks = np.append(np.tile([2 * _KICKS[0], *first_half[1:], *first_half[:0:-1]], n_steps), _KICKS[0])
+    kicks[0] = _KICKS[0]
+    drifts = np.append(np.tile([*_DRIFTS, 1 - 2 * sum(_DRIFTS), *_DRIFTS[::-1]], n_steps), 0.0)
     return kicks.astype(np.float32), drifts.astype(np.float32)

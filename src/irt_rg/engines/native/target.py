@@ -11,7 +11,7 @@ from irt_rg.engines.native.graph_kernels import State, link, log_prior
 from irt_rg.engines.native.hierarchy import Hierarchy
 from irt_rg.engines.native.layout import Packer
 from irt_rg.engines.native.likelihood_kernels import log_likelihood
-from irt_rg.engines.native.trajectory import Workspace, integrate
+from irt_rg.engines.native.trajectory import Metric, Workspace, integrate
 from irt_rg.model.specification import Model
 
 
@@ -25,12 +25,6 @@ class Target:
         self.graph = self.hierarchy.builder.graph()
         self.rough_precision = self.hierarchy.builder.precision()
         self.dimension = len(self.rough_precision)
-        runs = self.hierarchy.runs
-        personal = [runs[name] for name in ("theta", "tau", "zeta") if name in runs]
-        personal += [testlet.run for testlets in self.hierarchy.in_testlet.values() for testlet in testlets]
-        self.is_personal = np.zeros(self.dimension, bool)
-        for run in personal:
-            self.is_personal[self.position_of(run)] = True
 
     def position_of(self, run: Run) -> slice:
         """Where a sampled run of the values lies in the position."""
@@ -87,11 +81,11 @@ class Walker:
         self.proposal.values[:] = self.current.values
         return self.proposal.values
 
-    def propose_trajectory(self, momentum: NDArray, scale: NDArray, kicks: NDArray, drifts: NDArray) -> None:
+    def propose_trajectory(self, momentum: NDArray, metric: Metric, kicks: NDArray, drifts: NDArray) -> None:
         target, point = self.target, self.proposal
         point.state.position[:] = self.current.state.position
         point.log_jacobian = integrate(
-            target.graph, target.data, self.centring, point.state, momentum, scale, kicks, drifts, self.work
+            target.graph, target.data, self.centring, point.state, momentum, metric, kicks, drifts, self.work
         )
         point.log_prior = log_prior(target.graph, point.state)
         self.weigh(point)

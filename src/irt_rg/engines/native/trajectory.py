@@ -6,14 +6,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.engines.native.compiler import kernel, routine
-from irt_rg.engines.native.fastmath import Real
+from irt_rg.engines.native.fastmath import ZERO, Real
+from irt_rg.engines.native.gradient_kernels import add_gradient
 from irt_rg.engines.native.graph import Graph
 from irt_rg.engines.native.graph_kernels import State, link, pull_back
 from irt_rg.engines.native.layout import Layout
-from irt_rg.engines.native.gradient_kernels import add_gradient
-from irt_rg.engines.native.vectors import clear
+from irt_rg.engines.native.vectors import add_scaled, clear, dot
 
 _FROM_POSITION = np.True_  # a literal True would compile `link` a second time
+
+
+class Metric(NamedTuple):
+    """The square root of the inverse mass: diag(scale) (I + the sum of gain u u'), for orthonormal u.
+
+    The directions u run over the item and population parameters, which lead the position.
+    """
+
+    scale: NDArray[np.float32]
+    directions: NDArray[np.float32]
+    gains: NDArray[np.float32]
 
 
 class Workspace(NamedTuple):
@@ -30,14 +41,14 @@ def integrate(
     centring: NDArray,
     state: State,
     momentum: NDArray,
-    scale: NDArray,
+    metric: Metric,
     kicks: NDArray,
     drifts: NDArray,
     work: Workspace,
 ) -> float:
     """Alternate the given kicks and drifts, in place, and give the log Jacobian at the end.
 
-    Momenta are standard normal: `scale`, the square root of the inverse mass, multiplies both updates.
+    Momenta are standard normal: the metric multiplies both updates.
     """
     log_jacobian = 0.0
     for stage in range(len(kicks)):
@@ -45,14 +56,25 @@ def integrate(
         clear(work.by_value)
         add_gradient(data, state.values, work.by_value, work.for_blocks)
         pull_back(graph, centring, state, work.by_value, work.gradient, work.for_graph)
-        _kick_and_drift(state.position, momentum, work.gradient, scale, kicks[stage], drifts[stage])
+        _kick_and_drift(state.position, momentum, work.gradient, metric, kicks[stage], drifts[stage])
     return log_jacobian
 
 
 @routine
 def _kick_and_drift(
-    position: NDArray, momentum: NDArray, gradient: NDArray, scale: NDArray, kick: Real, drift: Real
+    position: NDArray, momentum: NDArray, gradient: NDArray, metric: Metric, kick: Real, drift: Real
 ) -> None:
+    scale, n_shared = metric.scale, metric.directions.shape[1]
+    for d in range(len(metric.gains)):
+        direction, along = metric.directions[d], ZERO
+        for k in range(n_shared):
+            along += direction[k] * scale[k] * gradient[k]
+        add_scaled(momentum[:n_shared], kick * metric.gains[d] * along, direction)
     for k in range(len(position)):
         momentum[k] += kick * scale[k] * gradient[k]
         position[k] += drift * scale[k] * momentum[k]
+    for d in range(len(metric.gains)):
+        direction = metric.directions[d]
+        along = drift * metric.gains[d] * dot(direction, momentum)
+        for k in range(n_shared):
+            position[k] += along * scale[k] * direction[k]

@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
-from irt_rg.engines.native.hierarchy import Hierarchy
+from irt_rg.engines.native.hierarchy import TRAIT_OF, Hierarchy
+from irt_rg.model.likelihood import logistic, logit
 from irt_rg.model.population import covariance_values, trait_covariance
 from irt_rg.model.specification import Values
 
@@ -14,12 +14,11 @@ _LOG_SD = (lambda variance: np.log(variance) / 2, lambda log_sd: np.exp(2 * log_
 _SCALES = {
     **dict.fromkeys(("a", "alpha", "alpha0", "sd_b", "sd_beta", "sd_a", "sd_pi"), _LOGARITHM),
     **dict.fromkeys(("var_gamma", "var_lambda"), _LOG_SD),
-    "pi": (logit, expit),
+    "pi": (logit, logistic),
 }
 _SCALARS = {"beta0", "alpha0", "mu_pi", "sd_pi", "sd_b", "sd_beta", "sd_a"}
 _PERSONAL = {"theta", "tau", "zeta"}
 _COVARIANCE = {"trait_sd", "trait_slope"}
-_TRAIT_OF = {"gamma": "theta", "lambda": "tau"}
 
 
 def write_values(hierarchy: Hierarchy, values: Values, vector: NDArray[np.float32]) -> None:
@@ -36,7 +35,7 @@ def write_values(hierarchy: Hierarchy, values: Values, vector: NDArray[np.float3
     vector[hierarchy.runs["trait_slope"].slice] = slopes[np.tril_indices(len(factor), -1)]
     for name, testlets in hierarchy.in_testlet.items():
         for column, testlet in enumerate(testlets):
-            total = values[_TRAIT_OF[name]] + values[name][:, column]
+            total = values[TRAIT_OF[name]] + values[name][:, column]
             vector[testlet.run.slice] = total[testlet.persons]
 
 
@@ -54,7 +53,7 @@ def read_values(hierarchy: Hierarchy, vectors: NDArray) -> Values:
     factor = trait_factor(values.pop("trait_sd"), values.pop("trait_slope"))
     values |= covariance_values(model, factor @ factor.swapaxes(-1, -2))
     for name, testlets in hierarchy.in_testlet.items():
-        trait = values[_TRAIT_OF[name]]
+        trait = values[TRAIT_OF[name]]
         effects = np.zeros((len(vectors), len(testlets), model.n_persons), vectors.dtype)
         for column, testlet in enumerate(testlets):
             persons = slice(None) if testlet.run.size == model.n_persons else testlet.persons
