@@ -34,4 +34,5 @@ conditions:
 
 models: [mtm-rg, tm-rt, mm-rg, no-rt]
 priors: {pi: {beta: [1, 1]}}
-sampler: {engine: native}
+# With an ESS of 200 or more, sampling error adds at most 0.5% to a squared error. The PSRF limit stays 1.05.
+sampler: {engine: native, min_ess: 200}
