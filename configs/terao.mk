@@ -1,4 +1,4 @@
 .PHONY: terao
 
-terao: install  ## Terao's design, simulated: degrees of freedom, recovery and power
+terao: install
 	$(call simulate,configs/terao.yaml,terao)

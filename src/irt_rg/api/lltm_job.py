@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 type Source = "ConfigSource | Fit"
 
-LLTM_SETTINGS = {"name", "features", "intercept", "priors"}
 NOT_MODELLED = {"discrimination": "discriminations", "person_covariates": "person covariates"}
 
 
@@ -91,7 +90,9 @@ def _from_fit(source: "str | PathLike | Fit", given: dict[str, Any]) -> Job:
 
 
 def _plain(settings: ModelSettings) -> ModelSettings:
-    return ModelSettings(**{name: getattr(settings, name) for name in LLTM_SETTINGS} | {"name": "lltm"})
+    return ModelSettings(
+        name="lltm", features=settings.features, intercept=settings.intercept, priors=settings.priors
+    )
 
 
 def _with(config: FitConfig, **sections: Any) -> FitConfig:

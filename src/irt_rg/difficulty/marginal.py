@@ -52,7 +52,7 @@ class _Sums:
         self.product = np.zeros((items, items))  # E[P_j] E[P_l]
 
     def add(self, posterior: BlockPosterior) -> None:
-        self.log_integral += posterior.block.size @ posterior.log_integral
+        self.log_integral += float(posterior.block.size @ posterior.log_integral)
         self._add_pairs(posterior)
         self._add_singles(posterior)
 

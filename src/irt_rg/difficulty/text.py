@@ -82,6 +82,11 @@ def cautions(analysis: Analysis) -> list[str]:
     found = [text.format(listing(names)) for text, names in cases.items() if len(names)]
     if analysis.tests["chi2"].isna().any():
         found.append("The features have no intercept, so the LLTM cannot be tested against the null model.")
+    if analysis.tests["df"].iloc[-1] == 0:
+        found.append(
+            "There are as many features as items, so the LLTM is the Rasch model: its perfect fit is no "
+            "evidence, and the data cannot show a residual."
+        )
     return found
 
 
@@ -113,8 +118,8 @@ def _frame(frame: pd.DataFrame, **decimals: int) -> str:
             return _number(value, decimals.get(column, 3))
         return str(value) if str(value).isprintable() else repr(value)
 
-    rows = [[cell(*pair) for pair in zip(frame, row, strict=True)] for row in frame.itertuples(index=False)]
-    return _table(list(frame), rows)
+    header = list(frame.columns)
+    return _table(header, [list(map(cell, header, row)) for row in frame.itertuples(index=False)])
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
