@@ -7,7 +7,7 @@ import pandas as pd
 from irt_rg.analysis.comparison import ComparedFits
 from irt_rg.analysis.guess_class import assess_guessing
 from irt_rg.config.text import counted, listing, quoted
-from irt_rg.output.fit_text import _wrapped as wrapped
+from irt_rg.output.fit_text import wrapped
 
 CLEAR = 2.0  # standard errors
 SMALL_DIFFERENCE = 4.0  # below this in elpd, the standard error of a difference is not to be trusted
@@ -77,7 +77,7 @@ def _diagnostics(models: pd.DataFrame) -> list[str]:
         pareto = f"every Pareto k is within {row['k_limit']:.2f}"
         if row["high_k"]:
             pareto = (
-                f"Pareto k is above {row['k_limit']:.2f} for {row['high_k']:,} of {counted(row['persons'], 'person')} "
+                f"Pareto k is above {row['k_limit']:.2f} for {counted(row['high_k'], 'person')} "
                 f"(at most {row['max_k']:.2f}), whose elpd may be too high"
             )
         error = f"Monte Carlo error {row['elpd_mcse']:.1f} ({row['integration_mcse']:.2f} from integration)"

@@ -27,7 +27,7 @@ def describe_fit(posterior: Posterior, folder: Path | None = None) -> str:
     findings = [guessing, convergence] if doubted else [convergence, guessing]
     warnings = [f"Warning: {warning}" for warning in posterior.run.get("warnings", ())]
     ending = [_dic_line(posterior), *([f"Results are in {folder}"] if folder else [])]
-    blocks = [*map(_wrapped, [_heading(posterior), *findings, warnings]), _estimates(posterior), ending]
+    blocks = [*map(wrapped, [_heading(posterior), *findings, warnings]), _estimates(posterior), ending]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -86,5 +86,5 @@ def _dic_line(posterior: Posterior) -> str:
     return f"DIC {dic['dic']:,.0f} (pD {dic['p_d']:,.0f}{error}), given the person parameters."
 
 
-def _wrapped(lines: list[str]) -> list[str]:
+def wrapped(lines: list[str]) -> list[str]:
     return [textwrap.fill(line, WIDTH, break_long_words=False, break_on_hyphens=False) for line in lines]

@@ -7,7 +7,7 @@ import pandas as pd
 from irt_rg.analysis.guess_class import assess_guessing
 from irt_rg.config.text import counted
 from irt_rg.model.specification import Model
-from irt_rg.output.fit_text import _wrapped as wrapped
+from irt_rg.output.fit_text import wrapped
 from irt_rg.output.fit_text import describe_model
 from irt_rg.posterior.result import Posterior
 
@@ -24,7 +24,7 @@ def describe_scores(calibration: Posterior, model: Model, persons: pd.DataFrame,
     lines += [] if own else [f"Note: {note}" for note in model.data.notes]
     if silent := int((persons["responses"] == 0).sum()):
         lines.append(
-            f"No responses from {counted(silent, 'person')}: their theta rests on the population and any times."
+            f"No responses from {counted(silent, 'person')}: their theta rests on other information."
         )
     estimates = [
         _estimate(persons, name) for name in ("theta", "tau", "zeta", "pi") if f"{name}_mcse" in persons
