@@ -14,7 +14,7 @@ ARVIZ = {
 
 
 def awkward_draws(chains, length):
-    """Antithetic to sticky chains; then the same skewed, with ties, with a stray chain, and with a wide one."""
+    """Antithetic to sticky chains; then the same skewed, tied, with a stray chain, and with a wide one."""
     rng = np.random.default_rng([chains, length])
     memory = np.array([-0.9, -0.5, 0, 0.5, 0.9, 0.999])
     draws = rng.standard_normal((chains, length, len(memory)))

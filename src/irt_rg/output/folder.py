@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -63,6 +63,8 @@ def locked(out: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        with suppress(OSError):  # safe while it is held: filelock tries again if it locks a deleted file
+            sibling(target, "lock").unlink()
         lock.release()
 
 

@@ -99,6 +99,9 @@ def _die_with(parent: int) -> None:
     if sys.platform == "linux":  # the kernel does it, even while compiled code holds the GIL
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))
 
+    if os.getppid() != parent:  # it ended while this process was starting
+        os._exit(1)
+
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
@@ -109,4 +112,6 @@ def _die_with(parent: int) -> None:
 
 if __name__ == "__main__":
     _die_with(int(sys.argv[1]))
-    _serve()
+    with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):  # the parent has gone
+        _serve()
+    os._exit(0)

@@ -19,11 +19,13 @@ DRAW_COPIES = 4  # of the item draws, while they are joined and summarised
 FILE_BYTES = 70  # for each observed response, in guesses.csv, posterior.nc and data/
 
 
-def check_memory(model: Model, settings: SamplerSettings) -> None:
+def check_memory(model: Model, settings: SamplerSettings, fits_at_once: int = 1) -> None:
     per_response = SHARED_BYTES + settings.chains * CHAIN_BYTES[settings.engine]
     needed = per_response * len(model.cells.item) + DRAW_COPIES * _draw_bytes(model, settings)
     lighter = " (`--engine native` needs far less)" if settings.engine == "jags" else ""
-    require_memory(needed, f"sampling {settings.chains} chains through {settings.engine}{lighter}")
+    require_memory(
+        needed * fits_at_once, f"sampling {settings.chains} chains through {settings.engine}{lighter}"
+    )
 
 
 def check_disk(model: Model, settings: SamplerSettings, scratch: Path, out: Path) -> None:
