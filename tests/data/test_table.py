@@ -85,7 +85,8 @@ def test_another_way_of_saving_changes_nothing(tmp_path, clean, role, way):
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong"), [("1.0", "0.0"), ("TRUE", "false"), ('"1,0"', '"0,00"'), ("\uff11", "0")]
+    ("right", "wrong"),
+    [("1.0", "0.0"), ("1.000e+00", "0E+00"), ("TRUE", "false"), ('"1,0"', '"0,00"'), ("\uff11", "0")],
 )
 def test_spellings_of_a_score(tmp_path, clean, right, wrong):
     table = [[{"1": right, "0": wrong}.get(cell, cell) for cell in row] for row in rows(CLEAN["responses"])]

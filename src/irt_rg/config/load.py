@@ -9,9 +9,10 @@ from irt_rg.config.data import DATA_PATHS
 from irt_rg.config.fit import FitConfig, merged
 from irt_rg.config.formula import FEATURE_KEYS, formula_columns, is_formula
 from irt_rg.config.presets import override_model
-from irt_rg.config.text import as_text, fold
+from irt_rg.config.text import as_text, fold, quoted
 from irt_rg.config.validation import validate
 from irt_rg.config.yaml_file import read_yaml
+from irt_rg.errors import InputError
 
 __all__ = ["load_config", "override_model", "read_yaml", "validate"]
 
@@ -79,6 +80,8 @@ def _anchored(value: Any, folder: Path) -> Any:
     path = as_text(value)
     if not isinstance(path, str) or not path:
         return value
+    if "\0" in path:
+        raise InputError(f"{quoted(path)} is not a path. Write a Windows path in single quotes, or with /.")
     if path.startswith("~/"):
         return str(Path(path).expanduser())
     if is_formula(path):

@@ -7,7 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 import pandas as pd
@@ -144,16 +144,24 @@ def _is_header(row: list[str], used: int) -> bool:
     return _filled(row) >= used and not any(re.fullmatch(r"[-0-9.,\s]+", cell) for cell in row)
 
 
-def _checked_widths(content: bytes, layout: Layout, source: str) -> np.ndarray:
-    """The number of cells in each row below the header. pandas would pad a short row without a word."""
+def _widths(content: bytes, layout: Layout, source: str) -> np.ndarray:
+    if b'"' not in content and b"\n\n" not in content and layout.delimiter != " ":
+        # With no quoted cell and no empty line, counting is enough, and faster than parsing.
+        marks = map(bytes.count, io.BytesIO(content), repeat(layout.delimiter.encode()))
+        return np.fromiter(marks, np.int32) + 1
     try:
-        widths = np.fromiter(map(len, _reader(content, layout.delimiter)), np.int32)[layout.header_row :]
+        return np.fromiter(map(len, _reader(content, layout.delimiter)), np.int32)
     except csv.Error as error:
         raise InputError(f"{source}: {error}. Look for an unclosed quotation mark.") from None
+
+
+def _checked_widths(content: bytes, layout: Layout, source: str) -> np.ndarray:
+    """The number of cells in each row below the header. pandas would pad a short row without a word."""
+    widths = _widths(content, layout, source)[layout.header_row :]
     named = max(column for column, name in enumerate(layout.header) if name) + 1
     odd = (widths != len(layout.header)) & (widths > 0)
     if odd.any():
-        rows = islice(_reader(content, layout.delimiter), layout.header_row, None)
+        rows = islice(_rows(content, layout.delimiter), layout.header_row, None)
         for position, row in enumerate(rows):
             if not odd[position]:
                 continue

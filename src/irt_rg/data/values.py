@@ -34,7 +34,7 @@ def code(text: str) -> str:
     whole = re.fullmatch(r"\+?(-?[0-9]+)([.,]0{1,2}|\.0+)?", folded)
     if whole:
         return whole[1]
-    if re.fullmatch(r"-?[0-9]\.0+e[+-][0-9]{2}", folded):  # as NumPy's savetxt writes
+    if re.fullmatch(r"-?[0-9](\.0+)?e[+-][0-9]{2}", folded):  # as NumPy and spreadsheets can write 1
         return cell_text(float(folded))
     return TRUTH.get(folded, folded)
 
