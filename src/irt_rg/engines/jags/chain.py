@@ -76,13 +76,18 @@ class JagsChain:
         """JAGS's own console: pyjags's wrappers run for seconds on end, and cannot end adaptation."""
         import pyjags
 
-        data = {name: np.ma.masked_invalid(values) for name, values in self._program.data.items()}
-        init = self._start | {".RNG.name": RNG_NAME}
+        data = _masked(self._program.data)
+        init = _masked(self._start) | {".RNG.name": RNG_NAME}
         return pyjags.Model(self._program.code, data, init, chains=1, adapt=0, progress_bar=False).console
 
     def _update(self, iterations: int) -> None:
         for _ in range(iterations):  # one at a time, as Python sees Ctrl-C only between calls
             self._console.update(1)
+
+
+def _masked(arrays: dict[str, NDArray]) -> dict[str, Any]:
+    """pyjags reads missing values only from masked arrays."""
+    return {name: np.ma.masked_invalid(values) for name, values in arrays.items()}
 
 
 @contextmanager

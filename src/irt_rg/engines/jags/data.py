@@ -26,6 +26,9 @@ def jags_data(model: Model) -> Arrays:
         "item": item + 1,
         "y": np.where(score == MISSING, np.nan, score),
         "chance": test.chance,
+        "share_right": share_right(model),
+        "timed_items": np.flatnonzero(model.timed_items) + 1,
+        "untimed_items": np.flatnonzero(~model.timed_items) + 1,
         "pages_of_one": np.flatnonzero(test.page_size == 1) + 1,
     }
     if "gamma" in model.testlet_effects:
@@ -45,6 +48,12 @@ def cell_order(model: Model) -> tuple[NDArray, int]:
     timed = ~np.isnan(model.cells.log_time) & model.guesses
     groups = (timed & ~scored, timed & scored, scored & ~timed)
     return np.concatenate([np.flatnonzero(group) for group in groups]), int(timed.sum())
+
+
+def share_right(model: Model) -> NDArray:
+    """For each item, the share of right answers, kept away from 0 and 1."""
+    scores = model.data.scores
+    return ((scores == 1).sum(axis=0) + 0.5) / ((scores != MISSING).sum(axis=0) + 1)
 
 
 def designs(model: Model) -> dict[str, NDArray]:

@@ -2,11 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
-from irt_rg.engines.jags.data import cell_order, designs, principal_axes
+from irt_rg.engines.jags.data import cell_order, designs, principal_axes, share_right
 from irt_rg.engines.jags.render import Program
-from irt_rg.model.likelihood import cell_log_likelihood
+from irt_rg.engines.jags.shifts import follows_ridge
+from irt_rg.model.likelihood import cell_log_likelihood, logistic, logit
 from irt_rg.model.parameters import parameters
 from irt_rg.model.population import trait_covariance
 from irt_rg.model.specification import Model, Values
@@ -64,16 +64,27 @@ def _item_nodes(model: Model, start: Values) -> Values:
     nodes = {f"{name}_raw": start[name] for name in ("b", "beta") if name in start}
     nodes |= {f"{name}_squared": start[name] ** 2 for name in ("alpha", "alpha0") if name in start}
     nodes |= {f"{name}_axis": start[name] @ principal_axes(matrix) for name, matrix in designs(model).items()}
+    if follows_ridge(model):
+        # The ridge passes through rough estimates of b, which is where `start` is scattered.
+        scatter = start["b"] + logit(share_right(model))
+        nodes["b_off_ridge"] = np.where(model.timed_items, np.nan, scatter)[: _last(~model.timed_items)]
+        nodes["b_raw"] = np.where(model.timed_items, start["b"], np.nan)
     if "a" in start:
         nodes["log_a"] = np.log(start["a"])
     return nodes
+
+
+def _last(flags: NDArray[np.bool_]) -> int:
+    """JAGS ends an array at the last element that the code defines."""
+    return int(np.flatnonzero(flags)[-1]) + 1
 
 
 def _testlet_nodes(model: Model, start: Values) -> Values:
     effects = model.testlet_effects
     nodes = {f"precision_{name}": 1 / start[f"var_{name}"] for name in effects}
     if "gamma" in effects:
-        nodes["gamma_standard"] = (start["gamma"] / np.sqrt(start["var_gamma"]))[effects["gamma"].observed]
+        nodes["gamma_unscaled"] = start["gamma"][effects["gamma"].observed]
+        nodes["gamma_scale"] = np.ones(len(effects["gamma"].testlets))
     if "lambda" in effects:
         nodes["testlet_speed"] = (start["tau"][:, None] + start["lambda"])[effects["lambda"].observed]
         nodes["lambda_shift"] = np.zeros(len(effects["lambda"].testlets))
@@ -87,4 +98,4 @@ def _guess_nodes(model: Model, start: Values, rng: np.random.Generator) -> Value
     _, probability = cell_log_likelihood(model, start)
     assert probability is not None
     guess = rng.random(n_timed) < probability[order[:n_timed]]
-    return {"logit_pi_raw": log_odds, "pi_person": expit(log_odds), "guess": guess}
+    return {"logit_pi_raw": log_odds, "pi_person": logistic(log_odds), "guess": guess}

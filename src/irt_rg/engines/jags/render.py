@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 import irt_rg
 from irt_rg.engines.jags.data import jags_data
-from irt_rg.engines.jags.shifts import shifted_parameters
+from irt_rg.engines.jags.shifts import follows_ridge, shifted_parameters
 from irt_rg.model.parameters import CORRELATIONS, parameters
 from irt_rg.model.specification import Model
 
@@ -35,13 +35,14 @@ def render_model(model: Model) -> str:
 
 def render_program(model: Model) -> Program:
     data = jags_data(model)
-    template = _templates().get_template("model.jags.j2")
+    template = templates().get_template("model.jags.j2")
     code = template.render(
         model=model,
         settings=model.settings,
         priors=model.priors,
         parameters=parameters(model),
         shifted=shifted_parameters(model),
+        ridge=follows_ridge(model),
         data=data,
         title=_title(model),
     )
@@ -52,7 +53,7 @@ def render_program(model: Model) -> Program:
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATE_FOLDERS),
         extensions=["jinja2.ext.do"],

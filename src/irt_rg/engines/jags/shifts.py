@@ -17,6 +17,12 @@ def shifted_parameters(model: Model) -> set[str]:
     return {name for name in (*model.traits, *model.testlet_effects) if possible.get(name)}
 
 
+def follows_ridge(model: Model) -> bool:
+    """Whether some item has both a b and a pi of its own, and only its scores to tell them apart."""
+    exact = "b" in model.regressions and not model.regressions["b"].residual_sd
+    return model.settings.guessing == "item" and not exact and not model.timed_items.all()
+
+
 def constant_weights(design: NDArray) -> NDArray | None:
     """The coefficients that make every fitted value 1, if any do."""
     weights = np.linalg.lstsq(design, np.ones(len(design)))[0]

@@ -1,0 +1,42 @@
+"""Taking a model away, as files for the stand-alone JAGS."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from irt_rg.api.inputs import ConfigSource, input_paths, read_settings
+from irt_rg.data.load import load_dataset
+from irt_rg.engines.jags.render import render_model
+from irt_rg.engines.jags.standalone import write_standalone
+from irt_rg.model.checks import check_model
+from irt_rg.model.specification import build_model
+from irt_rg.output.folder import staged_folder
+from irt_rg.sampling.plan import likely_length, make_plan
+
+
+def render(
+    config: ConfigSource = None,
+    *,
+    model: str | Mapping[str, Any] | None = None,
+    out: str | PathLike | None = None,
+    overwrite: bool = False,
+    **given: Any,
+) -> str:
+    """The JAGS code of a model. With `out`, also write its data, starting values and a script that runs it.
+
+    The other arguments are those of `fit`. Neither pyjags nor JAGS is needed.
+    """
+    settings, frames = read_settings(config, model, **given)
+    bound = build_model(load_dataset(settings, frames), settings.model)
+    check_model(bound)
+    if out is not None:
+        sampler = settings.sampler.model_copy(update={"engine": "jags"})
+        seeds = np.random.SeedSequence(sampler.seed).spawn(sampler.chains)
+        with staged_folder(
+            Path(out), overwrite, kind="render", inputs=input_paths(config, settings)
+        ) as folder:
+            write_standalone(bound, folder, seeds, make_plan(bound, sampler).burn_in, likely_length(sampler))
+    return render_model(bound)

@@ -1,0 +1,129 @@
+"""With no data, the chain must give the stated priors, whatever shifts, ridges and factors the code uses."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from engines.chains import start_chain
+from factories import simulate
+from scipy import stats
+
+from irt_rg.data.dataset import MISSING
+from irt_rg.model.likelihood import logit
+from irt_rg.model.population import covariance_values
+from irt_rg.model.specification import build_model
+
+DRAWS = 4000  # independent, as JAGS samples forward where there are no data
+LEAST_P = 1e-5  # a false alarm once in a thousand runs of this file's hundred comparisons
+
+
+def normal(mean, sd):
+    return {"normal": {"mean": mean, "sd": sd}}
+
+
+PRIORS = {
+    "b": normal(0.7, 0.4),
+    "beta": normal(3, 0.3),
+    "a": normal(0.2, 0.3),
+    "alpha": normal(0, 2),
+    "beta0": normal(2.5, 0.5),
+    "alpha0": normal(0.5, 1),
+    "mu_pi": normal(-2, 0.5),
+    "sd_pi": normal(0.2, 0.3),
+    "eta": normal(0.5, 0.3),
+    "eta_beta": normal(1, 0.2),
+    "eta_a": normal(-0.1, 0.2),
+    "sd_b": normal(0.1, 0.3),
+    "sd_beta": normal(0, 0.2),
+    "sd_a": normal(0.3, 0.1),
+    "effect_theta": normal(0.4, 0.5),
+    "effect_tau": normal(-0.3, 0.2),
+    "covariance": {"inverse_wishart": {"scale": 2.5, "df": 4}},
+    "var_gamma": {"inverse_gamma": {"shape": 3, "scale": 2}},
+    "var_lambda": {"inverse_gamma": {"shape": 2, "scale": 0.3}},
+}
+FEATURES = {"features": "matrix", "time_features": "matrix", "discrimination_features": "matrix"}
+
+
+def prior_draws(priors=PRIORS, **settings):
+    model = simulate(4, priors=priors, **settings).model
+    no_times = np.full((4, len(model.test.pages)), np.nan)
+    data = replace(model.data, scores=np.full_like(model.data.scores, MISSING), seconds=no_times)
+    model = build_model(data, model.settings)
+    return model, start_chain(model).advance(DRAWS)
+
+
+def stated(name):
+    mean, sd = PRIORS[name]["normal"].values()
+    positive = name.startswith(("alpha", "sd_"))
+    return stats.truncnorm(-mean / sd, np.inf, mean, sd) if positive else stats.norm(mean, sd)
+
+
+def assert_follows(values, distribution):
+    """The first and last elements, which differ in kind: an independent item, and one on a shared page."""
+    columns = np.reshape(values, (DRAWS, -1))
+    for column in {0, columns.shape[1] - 1}:
+        assert stats.kstest(columns[:, column], distribution.cdf).pvalue > LEAST_P
+
+
+def assert_independent_standard_normal(columns):
+    assert_follows((columns**2).sum(axis=1), stats.chi2(columns.shape[1]))
+    assert_follows(columns.sum(axis=1), stats.norm(0, np.sqrt(columns.shape[1])))
+
+
+def test_free_item_parameters(jags):
+    model, draws = prior_draws(discrimination=True)
+    for name in ("b", "beta", "alpha", "alpha0", "mu_pi", "sd_pi"):
+        assert_follows(draws[name], stated(name))
+    assert_follows(np.log(draws["a"]), stated("a"))
+    assert_follows(draws["var_gamma"], stats.invgamma(3, scale=2))
+    assert_follows(draws["var_lambda"], stats.invgamma(2, scale=0.3))
+    pooled = (logit(draws["pi"]) - draws["mu_pi"][:, None]) / draws["sd_pi"][:, None]
+    standard = [(draws["b"] - 0.7) / 0.4, (draws["beta"] - 3) / 0.3, draws["theta"], pooled]
+    assert_independent_standard_normal(np.hstack(standard))
+    bound = draws["beta"][:, model.test.page_size == 1].min(axis=1)
+    assert_follows(stated("beta0").cdf(draws["beta0"]) / stated("beta0").cdf(bound), stats.uniform())
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"times": False}, {}, {"guessing": "both"}, {"times": False, "guessing": "both"}],
+    ids=str,
+)
+def test_covariance_is_inverse_wishart(jags, settings):
+    model, draws = prior_draws(**settings)
+    size = len(model.traits)
+    matrices = stats.invwishart(4 + size - 2, 2.5 * np.eye(size)).rvs(DRAWS, random_state=1)
+    for name, expected in covariance_values(model, matrices.reshape(DRAWS, size, size)).items():
+        assert stats.ks_2samp(draws[name], expected).pvalue > LEAST_P
+    standard = {trait: draws[trait] / np.sqrt(draws[f"var_{trait}"])[:, None] for trait in model.traits}
+    for values in standard.values():
+        assert_independent_standard_normal(values)
+    if size == 3:
+        rho = draws["rho_tau_zeta"][:, None]
+        assert_independent_standard_normal((standard["zeta"] - rho * standard["tau"]) / np.sqrt(1 - rho**2))
+    if "zeta" in model.traits:
+        assert_follows((logit(draws["pi"][:, 0]) - draws["mu_pi"]) / draws["sd_pi"], stats.norm())
+
+
+@pytest.mark.parametrize("residual", [False, True])
+def test_coefficients(jags, residual):
+    residuals = dict.fromkeys(("residual", "time_residual", "discrimination_residual"), residual)
+    model, draws = prior_draws(person_covariates="~ group + age", **FEATURES, **residuals)
+    names = ("eta", "eta_beta", "eta_a", "effect_theta", "effect_tau")
+    for name in names:
+        assert_follows(draws[name], stated(name))
+    standard = [(draws[name] - stated(name).mean()) / stated(name).std() for name in names]
+    standard.append(draws["theta"] - draws["effect_theta"] @ model.person_covariates.matrix.T)
+    for name, regression in model.regressions.items() if residual else ():
+        assert_follows(draws[regression.residual_sd], stated(regression.residual_sd))
+        linear = np.log(draws[name]) if name == "a" else draws[name]
+        fitted = draws[regression.coefficients] @ regression.design.matrix.T
+        standard.append((linear - fitted) / draws[regression.residual_sd][:, None])
+    assert_independent_standard_normal(np.hstack(standard))
+
+
+@pytest.mark.parametrize("guessing", ["item", "person"])
+def test_beta_prior_of_pi(jags, guessing):
+    _, draws = prior_draws({"pi": {"beta": [2, 7]}}, guessing=guessing)
+    assert_follows(draws["pi"] if guessing == "item" else 1 / (1 + np.exp(-draws["zeta"])), stats.beta(2, 7))
