@@ -38,7 +38,7 @@ def unfold(target, centring, position):
         if node["kind"] == LINEAR:
             z = sum(terms)
         elif node["kind"] == NORMAL:
-            log_stretch = power * (vector[node["log_sd"]] - origin)
+            log_stretch = -0.5 * np.log(power * np.exp(2 * (origin - vector[node["log_sd"]])) + 1 - power)
             z = sum(terms) + np.exp(log_stretch) * (z - share * sum(terms))
             log_jacobian += node["size"] * log_stretch
         elif node["kind"] == BELOW_LEAST:

@@ -31,8 +31,12 @@ def starting_values(model: Model, rng: np.random.Generator) -> Values:
     values["var_zeta"] = scatter_positive(0.5, 0.3)
     values |= {name: np.asarray(rng.uniform(-0.2, 0.2)) for name in CORRELATIONS}
 
+    rapid = np.zeros((model.n_persons, 1), bool)
     if model.settings.times and model.data.seconds is not None:
-        intensity, speed, spread = _time_estimates(np.log(model.data.seconds))
+        log_times = np.log(model.data.seconds)
+        if model.has_guess_times:
+            rapid = _stand_apart(log_times) & (model.test.page_size == 1)
+        intensity, speed, spread = _time_estimates(np.where(rapid, np.nan, log_times))
         values["beta"] = scatter(intensity, 0.1)
         values["tau"] = scatter(speed, 0.1 * float(np.median(spread)))
         values["alpha"] = scatter_positive(1 / spread, 0.15)
@@ -55,7 +59,7 @@ def starting_values(model: Model, rng: np.random.Generator) -> Values:
     values["sd_pi"] = scatter_positive(0.5, 0.3)
     values["pi"] = logistic(scatter(np.full(len(easiness), values["mu_pi"]), float(values["sd_pi"])))
     level = values["mu_pi"] if model.settings.guessing == "person" else 0.0
-    values["zeta"] = scatter(np.full(model.n_persons, level), 0.5)
+    values["zeta"] = scatter(level + 4 * rapid.sum(axis=1) / (1 + answered.sum(axis=1)), 0.5)
     if model.has_guess_times:
         bound = values["beta"][model.test.page_size == 1].min()
         known = model.cells.log_time[~np.isnan(model.cells.log_time)]
@@ -65,16 +69,25 @@ def starting_values(model: Model, rng: np.random.Generator) -> Values:
     return {name: values[name] for name in drawn}
 
 
+def _stand_apart(log_times: NDArray) -> NDArray[np.bool_]:
+    """Times far below their page's usual ones, judged from the slow side, which holds no guesses.
+
+    Were they left in, someone who mostly guesses would start, and might stay, as a very fast solver.
+    """
+    usual, slow = (row_quantile(log_times.T, share, default=3.0) for share in (0.65, 0.9))
+    return log_times < usual - 3 * (slow - usual)
+
+
 def _time_estimates(log_times: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """Intensities, speeds and residual SDs by medians, which guesses hardly move."""
-    intensity = _median(log_times.T, default=3.0)
-    speed = _median(intensity - log_times, default=0.0)
-    deviation = _median(np.abs(log_times - intensity + speed[:, None]).T, default=0.5)
+    """Intensities, speeds and residual SDs, by medians."""
+    intensity = row_quantile(log_times.T, 0.5, default=3.0)
+    speed = row_quantile(intensity - log_times, 0.5, default=0.0)
+    deviation = row_quantile(np.abs(log_times - intensity + speed[:, None]).T, 0.5, default=0.5)
     return intensity, speed, np.maximum(1.5 * deviation, 0.15)
 
 
-def _median(rows: NDArray, default: float) -> NDArray:
-    """The lower median of what is known in each row."""
+def row_quantile(rows: NDArray, share: float, default: float) -> NDArray:
+    """The order statistic nearest that share of what is known in each row; `np.nanquantile` is far slower."""
     known = np.isfinite(rows).sum(axis=1)
-    middle = np.sort(rows, axis=1)[np.arange(len(rows)), np.maximum(known - 1, 0) // 2]
-    return np.where(known > 0, middle, default)
+    rank = np.rint(share * np.maximum(known - 1, 0)).astype(int)
+    return np.where(known > 0, np.sort(rows, axis=1)[np.arange(len(rows)), rank], default)

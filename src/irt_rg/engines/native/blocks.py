@@ -30,6 +30,14 @@ def read(data: Layout, block: Any, role: int, values: NDArray, scratch: NDArray)
 
 
 @routine
+def place(data: Layout, block: Any, role: int, k: int) -> int:
+    """Where the ability, speed or zeta of the block's k-th person lies."""
+    if block.gather[role] == CONTIGUOUS:
+        return block.source[role] + k
+    return np.int64(data.indices[block.gather[role] + k])  # type: ignore[return-value]
+
+
+@routine
 def rate_varies(data: Layout) -> bool:
     """Whether the prior probability of a guess differs along a row."""
     return data.has_zeta or len(data.within) > 0

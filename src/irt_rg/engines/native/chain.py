@@ -1,6 +1,7 @@
 """The native engine's chain."""
 
 import json
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from irt_rg.engines import ChainStarter
 from irt_rg.engines.native import hmc
 from irt_rg.engines.native.adaptation import Adaptation, initial_tuning
+from irt_rg.engines.native.jumps import SpeedJumps
 from irt_rg.engines.native.levels import LevelShift
 from irt_rg.engines.native.target import Target, Walker
 from irt_rg.engines.native.trajectory import Metric
@@ -16,15 +18,21 @@ from irt_rg.engines.native.translate import read_values, write_values
 from irt_rg.model.specification import Model, Values
 from irt_rg.model.start import starting_values
 
+type Move = Callable[[Walker, np.random.Generator], None]
+
 
 def prepare(model: Model) -> ChainStarter:
-    return partial(NativeChain, Target(model))
+    target = Target(model)
+    moves: list[Move] = [LevelShift(target)]
+    if model.has_guess_times:
+        moves.insert(0, SpeedJumps(target))
+    return partial(NativeChain, target, moves)
 
 
 class NativeChain:
-    """An iteration is one trajectory over all parameters, then a shift of their common levels."""
+    """An iteration is one trajectory over all parameters, then moves that go where trajectories are slow."""
 
-    def __init__(self, target: Target, seed: np.random.SeedSequence, burn_in: int) -> None:
+    def __init__(self, target: Target, moves: list[Move], seed: np.random.SeedSequence, burn_in: int) -> None:
         self._hierarchy = target.hierarchy
         self._rng = np.random.default_rng(seed)
         self._walker = walker = Walker(target)
@@ -32,19 +40,19 @@ class NativeChain:
         self._tuning = initial_tuning(walker)
         walker.weigh(walker.current)
         self._adaptation = Adaptation(walker, burn_in)
-        self._shift_levels = LevelShift(target)
+        self._moves = moves
         self._counts = np.zeros(2, np.int64)
 
     def burn_in(self, iterations: int) -> None:
         for _ in range(iterations):
             self._adaptation.learn(hmc.transition(self._walker, self._tuning, self._rng), self._tuning)
-            self._shift_levels(self._walker, self._rng)
+            self._move()
 
     def advance(self, iterations: int) -> Values:
         vectors = np.empty((iterations, len(self._walker.current.values)), np.float32)
         for vector in vectors:
             outcome = hmc.transition(self._walker, self._tuning, self._rng)
-            self._shift_levels(self._walker, self._rng)
+            self._move()
             self._counts += (outcome.divergent, outcome.gradients)
             vector[:] = self._walker.current.values
         return read_values(self._hierarchy, vectors)
@@ -68,12 +76,15 @@ class NativeChain:
         point.log_likelihood, point.log_prior, point.log_jacobian, tuning.step, tuning.duration = scalars
         self._rng.bit_generator.state = json.loads(state["generator"].tobytes())
 
+    def _move(self) -> None:
+        for move in self._moves:
+            move(self._walker, self._rng)
+
     def _arrays(self) -> dict[str, NDArray]:
         point = self._walker.current
         return {
             **point.state._asdict(),
             **self._adaptation.memory,
-            "by_row": point.by_row,
             "centring": self._walker.centring.view(np.float32),
             "statistics": self._counts,
         }

@@ -38,6 +38,6 @@ def inlined[F: Callable](function: F) -> F:
 
 
 def viewer[F: Callable](function: F) -> F:
-    """Compile a function that gives a view of an array, which without reference counts only inlining allows."""
+    """Compile a function that gives a view of an array: without reference counts, it must be inlined."""
     compiled: Any = numba.njit(inline="always", **_OPTIONS)(function)
     return compiled

@@ -3,10 +3,13 @@
 A normal node is partly centred (Papaspiliopoulos, Roberts and Skold; Gorinova, Moore and Hoffman):
 
     value = mean + stretch * (position - centring.mean * mean)
-    stretch = exp(centring.power * (log sd - centring.log_sd))
+    stretch = (centring.power * (exp(centring.log_sd) / sd)^2 + 1 - centring.power)^(-1/2)
 
 (1, 0) is the centred form, best where the data say much of each element, and (0, 1) the non-centred one.
-Any choice has the same posterior. beta0 is a soft minimum of its position and its bound, so that it
+In between, the stretch follows sd^power near the usual SD and the SD itself near 0, so that there is no
+funnel. Any choice has the same posterior.
+
+beta0 is a soft minimum of its position and its bound, so that it
 neither hits a wall near the bound nor depends on the bound when far from it.
 """
 
@@ -55,9 +58,9 @@ def link(graph: Graph, centring: NDArray, state: State, scratch: NDArray, from_p
         elif node.kind == NORMAL:
             deviation = state.deviations[node.position : node.position + node.size]
             _sum_terms(graph, node, values, deviation, scratch)
-            log_stretch = centring[n].power * (values[node.log_sd] - centring[n].log_sd)
-            log_jacobian += node.size * np.float64(log_stretch)
-            _link_normal(value, position, deviation, centring[n].mean, exp(log_stretch), from_position)
+            stretch, _ = _stretch(centring[n], values[node.log_sd])
+            log_jacobian += node.size * math.log(np.float64(stretch))
+            _link_normal(value, position, deviation, centring[n].mean, stretch, from_position)
         elif node.kind == BELOW_LEAST:
             bound = values[_least_source(graph, node, values)]
             if not from_position:
@@ -128,6 +131,14 @@ def pull_back(
 
 
 @routine
+def _stretch(centring: Any, log_sd: Real) -> tuple[Real, Real]:
+    """The stretch, and the derivative of its log in the log SD."""
+    from_prior = centring.power * exp(TWO * (centring.log_sd - log_sd))
+    precision = from_prior + (ONE - centring.power)
+    return ONE / np.sqrt(precision), from_prior / precision
+
+
+@routine
 def _link_normal(
     value: NDArray, position: NDArray, deviation: NDArray, share: Real, stretch: Real, from_position: bool
 ) -> None:
@@ -148,8 +159,8 @@ def _link_normal(
 def _pull_back_normal(slope: NDArray, out: NDArray, deviation: NDArray, centring: Any, log_sd: Real) -> Real:
     """Turn `slope` into the gradient in the mean, and give the gradient in the log SD."""
     precision = exp(-TWO * log_sd)
-    share, power = centring.mean, centring.power
-    stretch = exp(power * (log_sd - centring.log_sd))
+    share = centring.mean
+    stretch, power = _stretch(centring, log_sd)
     by_log_sd = ZERO
     for k in range(len(slope)):
         pull = deviation[k] * precision

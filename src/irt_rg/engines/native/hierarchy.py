@@ -185,7 +185,7 @@ class Hierarchy:
                 self._discount_scale(run, model.testlet_effects[name].item_column == column)
 
     def _discount_scale(self, abilities: Run, items: NDArray[np.bool_]) -> None:
-        """A pi that no time informs acts as a discrimination, so its item says little of the abilities' scale."""
+        """A pi that no time informs acts as a discrimination, so its item says little of the scale."""
         if self.model.guesses:
             self.scale_information[abilities.start] = 0.1 + 0.9 * float(self.model.timed_items[items].mean())
 

@@ -50,7 +50,7 @@ class Layout(NamedTuple):
 
 
 class Packer:
-    """Builds a `Layout`, and keeps whose each slot is."""
+    """Builds a `Layout`, and keeps who is in each block."""
 
     def __init__(self, hierarchy: Hierarchy) -> None:
         self._hierarchy = hierarchy
@@ -58,6 +58,7 @@ class Packer:
         self._zeros = hierarchy.builder.constant(np.zeros(BLOCK_SIZE))
         self._indices = IndexPool()
         self._blocks: list[tuple] = []
+        self.block_persons: list[NDArray[np.intp]] = []
         self._rows: list[tuple] = []
         self._n_slots = 0
         self._slots: list[tuple[NDArray, NDArray, NDArray]] = []
@@ -124,6 +125,7 @@ class Packer:
                 self._add_row(MIXED_SCORE if model.guesses else SCORE, item, persons, size)
             if model.settings.times:
                 self._add_row(TIME, items[0], persons, size)
+        self.block_persons.append(persons)
         self._blocks.append((size, first_row, len(self._rows), source, gather))
 
     def _person_places(self, trait: str, effect: str, testlet: int, persons: NDArray) -> NDArray[np.intp]:

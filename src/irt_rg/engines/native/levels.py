@@ -1,8 +1,8 @@
 """A move along the directions that the likelihood cannot see.
 
 Adding one amount to every ability and every difficulty changes no probability, and likewise for speeds, for
-each testlet's effects and for the logit of guessing. Only the priors hold these levels, so trajectories cross
-them slowly. Here each level is drawn afresh from the persons' prior, and the items' priors accept or refuse it.
+each testlet's effects and for the logit of guessing. Only the priors hold these levels, so trajectories
+cross them slowly. Here each is drawn afresh from the persons' prior, and the items' priors accept or refuse.
 """
 
 import math
@@ -70,7 +70,6 @@ class LevelShift:
         log_ratio = walker.proposal.log_prior - current.log_prior + 0.5 * (new @ new - old @ old)
         if rng.random() < math.exp(min(log_ratio, 0.0)):
             walker.proposal.log_likelihood = current.log_likelihood
-            walker.proposal.by_row[:] = current.by_row
             walker.accept()
 
     def _testlet_places(self, family: str, effect: str, column: int) -> NDArray[np.intp]:
@@ -96,7 +95,7 @@ class LevelShift:
         carried_to = model.traits[trait:] if level < self._n_traits else model.traits[trait : trait + 1]
         for family in (_OPPOSITE[name][0] for name in carried_to if name in _OPPOSITE):
             regression = model.regressions.get(family)
-            if regression and not regression.residual_sd:
-                if level >= self._n_traits or not self._intercept_moves(family):
-                    return False
+            is_fixed = regression and not regression.residual_sd
+            if is_fixed and (level >= self._n_traits or not self._intercept_moves(family)):
+                return False
         return self._members[level].size > 0

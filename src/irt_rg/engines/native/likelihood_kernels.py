@@ -1,20 +1,32 @@
 """The log likelihood of packed data. It decides acceptance, so it works in logs and sums in float64."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.blocks import OFFSET, RESULT, add_covariates, rate_varies, read
+from irt_rg.engines.native.blocks import OFFSET, RESULT, add_covariates, place, rate_varies, read
 from irt_rg.engines.native.cell import IMPOSSIBLE, log_chance, log_mixture, time_log_density
-from irt_rg.engines.native.compiler import kernel, routine
-from irt_rg.engines.native.fastmath import exp, softplus
-from irt_rg.engines.native.layout import ABILITY, MIXED_SCORE, MIXED_SCORE_AND_TIME, SPEED, TIME, ZETA, Layout
+from irt_rg.engines.native.compiler import inlined, kernel, routine
+from irt_rg.engines.native.fastmath import Real, exp, softplus
+from irt_rg.engines.native.layout import ABILITY, SCORE, SPEED, TIME, ZETA, Layout
+
+
+class _Item(NamedTuple):
+    b: Real
+    a: Real
+    beta: Real
+    log_alpha: Real
+    alpha: Real
+    beta0: Real
+    log_alpha0: Real
+    alpha0: Real
+    log_right: Real
+    log_wrong: Real
 
 
 @kernel
-def log_likelihood(data: Layout, values: NDArray, scratch: NDArray, by_row: NDArray) -> float:
-    """The total, with each row's part of it in `by_row`."""
+def log_likelihood(data: Layout, values: NDArray, scratch: NDArray) -> float:
     total = 0.0
     for block in data.blocks:
         ability = read(data, block, ABILITY, values, scratch)
@@ -25,11 +37,32 @@ def log_likelihood(data: Layout, values: NDArray, scratch: NDArray, by_row: NDAr
             row = data.rows[r]
             add_covariates(data, row, values, zeta, offset)
             _row_log_likelihood(data, row, values, ability, speed, offset, cells)
-            row_total = 0.0
             for k in range(len(cells)):
-                row_total += np.float64(cells[k])
-            by_row[r] = row_total
-            total += row_total
+                total += np.float64(cells[k])
+    return total
+
+
+@routine
+def person_log_likelihood(data: Layout, block: Any, k: int, values: NDArray) -> float:
+    """That of a block's k-th person, in a model with guessing."""
+    ability, speed = values[place(data, block, ABILITY, k)], values[place(data, block, SPEED, k)]
+    zeta = values[place(data, block, ZETA, k)]
+    total = 0.0
+    for r in range(block.first_row, block.last_row):
+        row = data.rows[r]
+        item, slot = _read_item(data, row, values), row.start + k
+        sign, weight, log_time = (
+            np.float32(data.sign[slot]),
+            np.float32(data.timed[slot]),
+            data.log_time[slot],
+        )
+        if row.kind == TIME:
+            total += weight * _solution_time(item, log_time, speed)
+            continue
+        odds = values[row.logit_pi] + zeta
+        for c in range(len(data.within)):
+            odds += values[data.delta + c] * data.within[c, slot]
+        total += _cell(item, sign, weight, log_time, ability, speed, odds) - softplus(odds)
     return total
 
 
@@ -38,24 +71,18 @@ def _row_log_likelihood(
     data: Layout, row: Any, values: NDArray, ability: NDArray, speed: NDArray, offset: NDArray, out: NDArray
 ) -> None:
     signs, timed, log_time = data.sign[row.start :], data.timed[row.start :], data.log_time[row.start :]
-    b, a, beta, log_alpha = values[row.b], exp(values[row.log_a]), values[row.beta], values[row.log_alpha]
-    beta0, log_alpha0 = values[data.beta0], values[data.log_alpha0]
-    alpha, alpha0 = exp(log_alpha), exp(log_alpha0)
+    item = _read_item(data, row, values)
     if row.kind == TIME:
         for k in range(len(out)):
-            out[k] = np.float32(timed[k]) * time_log_density(
-                (log_time[k] - beta + speed[k]) * alpha, log_alpha
-            )
+            out[k] = np.float32(timed[k]) * _solution_time(item, log_time[k], speed[k])
         return
-    mixed = row.kind == MIXED_SCORE or row.kind == MIXED_SCORE_AND_TIME
+    mixed = row.kind != SCORE
     logit_pi = values[row.logit_pi] if mixed else IMPOSSIBLE
-    log_right, log_wrong = row.log_right, row.log_wrong
     for k in range(len(out)):
-        sign, weight = np.float32(signs[k]), np.float32(timed[k])
-        solution = weight * time_log_density((log_time[k] - beta + speed[k]) * alpha, log_alpha)
-        guess = weight * time_log_density((log_time[k] - beta0) * alpha0, log_alpha0)
-        guess += logit_pi + offset[k] + log_chance(sign, log_right, log_wrong)
-        out[k] = log_mixture(sign, a * (ability[k] - b), solution, guess)
+        odds = logit_pi + offset[k]
+        out[k] = _cell(
+            item, np.float32(signs[k]), np.float32(timed[k]), log_time[k], ability[k], speed[k], odds
+        )
     if mixed and rate_varies(data):
         for k in range(len(out)):
             out[k] -= softplus(logit_pi + offset[k])
@@ -63,3 +90,37 @@ def _row_log_likelihood(
         log_total_odds = np.float32(np.log1p(np.exp(np.float64(logit_pi))))
         for k in range(len(out)):
             out[k] -= log_total_odds
+
+
+@inlined
+def _read_item(data: Layout, row: Any, values: NDArray) -> _Item:
+    log_alpha, log_alpha0 = values[row.log_alpha], values[data.log_alpha0]
+    return _Item(
+        values[row.b],
+        exp(values[row.log_a]),
+        values[row.beta],
+        log_alpha,
+        exp(log_alpha),
+        values[data.beta0],
+        log_alpha0,
+        exp(log_alpha0),
+        row.log_right,
+        row.log_wrong,
+    )
+
+
+@inlined
+def _solution_time(item: _Item, log_time: Real, speed: Real) -> Real:
+    return time_log_density((log_time - item.beta + speed) * item.alpha, item.log_alpha)
+
+
+@inlined
+def _cell(
+    item: _Item, sign: Real, weight: Real, log_time: Real, ability: Real, speed: Real, log_odds: Real
+) -> Real:
+    """The log likelihood plus log(1 + the prior odds of a guess)."""
+    guess = weight * time_log_density((log_time - item.beta0) * item.alpha0, item.log_alpha0)
+    guess += log_odds + log_chance(sign, item.log_right, item.log_wrong)
+    return log_mixture(
+        sign, item.a * (ability - item.b), weight * _solution_time(item, log_time, speed), guess
+    )

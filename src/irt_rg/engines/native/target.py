@@ -21,7 +21,9 @@ class Target:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.hierarchy = Hierarchy(model)
-        self.data = Packer(self.hierarchy).layout()
+        packer = Packer(self.hierarchy)
+        self.data = packer.layout()
+        self.block_persons = packer.block_persons
         self.graph = self.hierarchy.builder.graph()
         self.rough_precision = self.hierarchy.builder.precision()
         self.dimension = len(self.rough_precision)
@@ -38,7 +40,6 @@ class Point:
     """A state with the parts of its log density."""
 
     state: State
-    by_row: NDArray[np.float64]  # the log likelihood of each row of the layout
     log_likelihood: float = 0.0
     log_prior: float = 0.0
     log_jacobian: float = 0.0
@@ -72,9 +73,7 @@ class Walker:
 
     def weigh(self, point: Point) -> None:
         """Update the likelihood."""
-        point.log_likelihood = log_likelihood(
-            self.target.data, point.values, self.work.for_blocks, point.by_row
-        )
+        point.log_likelihood = log_likelihood(self.target.data, point.values, self.work.for_blocks)
 
     def propose_values(self) -> NDArray[np.float32]:
         """The proposal's values, as a copy of the current ones to be changed."""
@@ -96,4 +95,4 @@ class Walker:
     def _blank_point(self) -> Point:
         position, deviations = np.zeros((2, self.target.dimension), np.float32)
         values = self.target.hierarchy.builder.blank_values()
-        return Point(State(position, values, deviations), np.zeros(len(self.target.data.rows)))
+        return Point(State(position, values, deviations))
