@@ -1,4 +1,4 @@
-"""Runs the `sh` and `python` blocks of each page, in order, in a scratch copy. `console` blocks are not run."""
+"""Runs the `sh` and `python` blocks of each page, in order, in a scratch copy."""
 
 import json
 import os
@@ -17,7 +17,8 @@ BIN = Path(sys.executable).parent
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Setting up, and the long targets: the packaging tests and `make` itself cover these.
 NOT_RUN = re.compile(
-    r"^(git clone|cd irt-rg|(source|\.) \.venv|\S*pipx? install|make (install|demo|test|lint|bench|papers)).*$",
+    r"^(git clone|cd irt-rg|(source|\.) \.venv|\S*pipx? install"
+    r"|make (install|demo|test|lint|bench|papers)).*$",
     re.MULTILINE,
 )
 DRIVER = """

@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass
 from typing import Protocol
 
+from threadpoolctl import threadpool_limits
+
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.model.specification import Model
 from irt_rg.posterior.result import Posterior
@@ -34,7 +36,8 @@ def sample(
     """
     began = time.perf_counter()
     plan = make_plan(model, settings, int(earlier.chain_states[0]["first_stride"]) if earlier else None)
-    with assemble(model, settings, plan) as team:
+    # The chains use the cores, and BLAS threads would only wait on them.
+    with threadpool_limits(1, "blas"), assemble(model, settings, plan) as team:
         run = _Run(model, settings, plan, team, progress, checkpoints)
         if earlier:
             for member, state in zip(team.members, final_states(earlier), strict=True):
