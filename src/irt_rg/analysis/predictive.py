@@ -37,7 +37,7 @@ class Check:
         low, lower, upper, high = frame.quantile([0.005, 0.025, 0.975, 0.995]).to_numpy()
         usable = np.isfinite(self.observed) & (count >= len(frame) / 2)
         z = (self.observed - mean) / (spread.clip(lower=1e-9) * np.sqrt(1 + 1 / count))
-        critical = -stdtrit(count - 1, FALSE_ALARM / (2 * max(usable.sum(), 1)))
+        critical = -stdtrit(count - 1, FALSE_ALARM / (2 * max(int(usable.sum()), 1)))
         flagged = (z.abs() > critical) & ((self.observed < low) | (self.observed > high))
         columns = {"check": self.name, "label": self.labels, "observed": self.observed, "expected": mean}
         return pd.DataFrame(columns | {"lower": lower, "upper": upper, "z": z, "flagged": flagged})[usable]

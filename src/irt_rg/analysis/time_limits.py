@@ -58,7 +58,7 @@ def time_needed(posterior: Posterior, booklets: list[Booklet]) -> list[TimeNeede
         rows[:] = [np.interp(matched, LOG_MINUTES, small.finished(values)) for values in draws]
     sizes = [len(booklet.persons) for booklet in booklets]
     pages = [float(booklet.pages.sum(axis=1).mean()) for booklet in booklets]
-    each = [TimeNeeded(b.name, *rest) for b, *rest in zip(booklets, sizes, pages, finished, strict=True)]
+    each = list(map(TimeNeeded, [booklet.name for booklet in booklets], sizes, pages, finished))
     if len(each) == 1:
         return each
     weights = (np.array(sizes) / sum(sizes)).astype(np.float32)
@@ -85,7 +85,8 @@ def curves_table(needs: list[TimeNeeded], points: int = 80) -> pd.DataFrame:
     """The share who finish, over the limits that suit from 0.5% to 99.5% of each booklet's test-takers."""
     curves = []
     for need in needs:
-        minutes = np.geomspace(*need.limit_for([0.005, 0.995])[0], points)
+        shortest, longest = need.limit_for([0.005, 0.995])[0]
+        minutes = np.geomspace(shortest, longest, points)
         share = _with_interval("share", need.share_within(minutes))
         curves.append(pd.DataFrame({"booklet": need.booklet, "minutes": minutes} | share))
     return pd.concat(curves, ignore_index=True)

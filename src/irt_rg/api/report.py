@@ -76,5 +76,7 @@ def report(
     return Report(folder / PAGE, findings, tables)
 
 
-def _several[T](given: T | Iterable[T]) -> list[T]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]  # type: ignore[list-item]
+def _several(given: object) -> list[object]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]

@@ -18,7 +18,7 @@ from typing import Any
 from unicodedata import east_asian_width
 
 import matplotlib.style
-from matplotlib import cycler, font_manager
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 # The Okabe-Ito colours, which colour-blind readers can tell apart.
@@ -48,7 +48,7 @@ STYLE: dict[str, Any] = {
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
     "axes.axisbelow": True,
-    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PURPLE, SKY, AMBER]),
+    "axes.prop_cycle": f"cycler(color={[BLUE, ORANGE, GREEN, PURPLE, SKY, AMBER]})",
     "grid.color": "#E8EAED",
     "xtick.labelsize": 8,
     "ytick.labelsize": 8,

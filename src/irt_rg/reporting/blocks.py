@@ -1,6 +1,6 @@
 """What a page is made of. Every string is plain text, which the template escapes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -57,7 +57,7 @@ class Section:
     blocks: list[Block]
 
 
-def table(caption: str, columns: Mapping[str, Iterable[Any]], fold: str = "") -> Table:
+def table(caption: str, columns: Mapping[str, Any], fold: str = "") -> Table:
     """A table from columns by heading. A heading may end in a number format, as in "Rate|.1%"."""
     frame = pd.DataFrame({name: list(values) for name, values in columns.items()})
     header, cells, numeric = [], [], []

@@ -12,7 +12,7 @@ from irt_rg.output.figures import BLUE, GREY, LIGHT_GREY, ORANGE
 from irt_rg.reporting.plots.axes import label_positions, log_scale, panels
 
 
-def against_predicted(tables: Mapping[str, pd.DataFrame], logarithmic: bool = False) -> Figure:
+def against_predicted(tables: Mapping[str, pd.DataFrame], seconds: bool = False) -> Figure:
     """For checks by item or page: a point for each, whose bar meets the diagonal if it fits."""
     figure, all_axes = panels(len(tables), 3.0)
     for axes, (title, rows) in zip(all_axes, tables.items(), strict=True):
@@ -21,22 +21,23 @@ def against_predicted(tables: Mapping[str, pd.DataFrame], logarithmic: bool = Fa
         axes.plot(span, span, color=GREY, linewidth=0.8)
         axes.hlines(rows["observed"], rows["lower"], rows["upper"], color=LIGHT_GREY, zorder=1)
         _points(axes, rows["expected"], rows["observed"], rows["flagged"])
-        axes.set(title=title, xlabel="Predicted", ylabel="Observed")
-        for direction in "xy" if logarithmic else "":
+        unit = " (s)" if seconds else ""
+        axes.set(title=title, xlabel=f"Predicted{unit}", ylabel=f"Observed{unit}")
+        for direction in "xy" if seconds else "":
             log_scale(axes, direction, span[0] / 1.15, span[1] * 1.15, most=6)
     return figure
 
 
-def within_bands(tables: Mapping[str, tuple[str, pd.DataFrame]]) -> Figure:
-    """For checks over bins or testlets. Each title has the name of its x axis and its rows."""
+def within_bands(tables: Mapping[str, tuple[str, str, pd.DataFrame]]) -> Figure:
+    """For checks over bins or testlets. Each title has the names of its two axes and its rows."""
     figure, all_axes = panels(len(tables), 3.1, columns=2)
-    for axes, (title, (noun, rows)) in zip(all_axes, tables.items(), strict=True):
+    for axes, (title, (noun, measure, rows)) in zip(all_axes, tables.items(), strict=True):
         position = pd.Series(np.arange(1, len(rows) + 1), rows.index)
         thickness = float(np.clip(150 / len(rows), 1, 10))
         axes.vlines(position, rows["lower"], rows["upper"], color=LIGHT_GREY, linewidth=thickness)
         _points(axes, position, rows["observed"], rows["flagged"])
         label_positions(axes, list(rows["label"]), noun, most=60 // len(all_axes))
-        axes.set_title(title)
+        axes.set(title=title, ylabel=measure)
     return figure
 
 

@@ -21,48 +21,42 @@ WORST_PERSONS = 20
 class Wording:
     title: str
     topic: str  # completes "The model does not reproduce ..."
-    over: str
     hint: str
+    x: str = ""  # the axes of a figure over bins or testlets
+    y: str = ""
 
 
 _SHAPE = "The times are not log-normal here."
+_TESTLETS = ("Testlet effects are left out, or do not describe it.", "Testlet", "Correlation")
 WORDING = {
-    "accuracy": Wording(
-        "Proportion right", "item accuracies", "Item", "The features or the class distort b."
-    ),
+    "accuracy": Wording("Proportion right", "item accuracies", "The features or the class distort b."),
     "discrimination": Wording(
-        "Item-rest correlation", "item discriminations", "Item", "Check the keys; try discrimination: true."
+        "Item-rest correlation", "item discriminations", "A wrong key; or try discrimination: true."
     ),
     "score_distribution": Wording(
-        "Distribution of scores", "the distribution of scores", "Per cent right", "Ability may not be normal."
+        "Distribution of scores",
+        "the distribution of scores",
+        "Ability is not normal.",
+        "Per cent right",
+        "Share of persons",
     ),
     "accuracy_by_speed": Wording(
         "Accuracy by speed",
         "how accuracy changes with time",
-        "Time, as a multiple of the item's median",
         "Accuracy depends on time in a way that the model lacks.",
+        "Time, as a multiple of the item's median",
+        "Proportion right",
     ),
-    "fast_times": Wording("Fast times (5th percentile), s", "fast times", "Page", _SHAPE),
-    "median_times": Wording("Median times, s", "median times", "Page", _SHAPE),
-    "slow_times": Wording("Slow times (95th percentile), s", "slow times", "Page", _SHAPE),
+    "fast_times": Wording("Fast times (5th percentile)", "fast times", _SHAPE),
+    "median_times": Wording("Median times", "median times", _SHAPE),
+    "slow_times": Wording("Slow times (95th percentile)", "slow times", _SHAPE),
     "fast_persons": Wording(
         "Persons' shares of very fast answers",
         "how fast answers gather in some persons",
-        "",
         "Persons differ in how often they rush; see guessing: both.",
     ),
-    "score_dependence": Wording(
-        "Dependence of scores",
-        "the dependence of scores within testlets",
-        "Testlet",
-        "See the testlet effects.",
-    ),
-    "time_dependence": Wording(
-        "Dependence of times",
-        "the dependence of times within testlets",
-        "Testlet",
-        "See the testlet effects.",
-    ),
+    "score_dependence": Wording("Dependence of scores", "the dependence of scores in testlets", *_TESTLETS),
+    "time_dependence": Wording("Dependence of times", "the dependence of times in testlets", *_TESTLETS),
 }
 PERSON_CHECKS = {"score_p": "scores", "time_p": "times"}
 
@@ -143,8 +137,12 @@ def _charts(tables: dict[str, pd.DataFrame]) -> list[Block]:
     def scatter(*names: str) -> dict[str, pd.DataFrame]:
         return {WORDING[name].title: tables[name] for name in names if name in tables}
 
-    def bands(*names: str) -> dict[str, tuple[str, pd.DataFrame]]:
-        return {WORDING[name].title: (WORDING[name].over, tables[name]) for name in names if name in tables}
+    def bands(*names: str) -> dict[str, tuple[str, str, pd.DataFrame]]:
+        return {
+            WORDING[name].title: (WORDING[name].x, WORDING[name].y, tables[name])
+            for name in names
+            if name in tables
+        }
 
     charts: list[Block] = []
     if shown := scatter("accuracy", "discrimination"):
@@ -155,8 +153,8 @@ def _charts(tables: dict[str, pd.DataFrame]) -> list[Block]:
         caption = "Accuracy, over the whole test: a point for each observed value."
         charts.append(Chart("check-accuracy", caption, partial(within_bands, binned)))
     if shown := scatter("fast_times", "median_times", "slow_times"):
-        draw = partial(against_predicted, shown, logarithmic=True)
-        charts.append(Chart("check-times", "Times: a point for each page.", draw))
+        draw = partial(against_predicted, shown, seconds=True)
+        charts.append(Chart("check-times", "Times in seconds: a point for each page.", draw))
     if binned := bands("score_dependence", "time_dependence"):
         caption = "Dependence: the correlation within each testlet, once each person's own mean is taken out."
         charts.append(Chart("check-testlets", caption, partial(within_bands, binned)))

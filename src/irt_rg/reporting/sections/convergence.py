@@ -7,7 +7,7 @@ import pandas as pd
 
 from irt_rg.posterior.result import Posterior
 from irt_rg.posterior.summary import as_columns, is_fixed
-from irt_rg.reporting.blocks import Chart, Finding, Section, table
+from irt_rg.reporting.blocks import Block, Chart, Finding, Section, table
 from irt_rg.reporting.evidence import Evidence
 from irt_rg.reporting.plots.estimates import traces
 from irt_rg.reporting.words import listed, parameter_name
@@ -58,11 +58,11 @@ def section(evidence: Evidence) -> Section:
         "Bulk ESS|,.0f": worst["ess_bulk"],
         "Tail ESS|,.0f": worst["ess_tail"],
     }
-    blocks = [
+    blocks: list[Block] = [
         Chart("traces", caption, partial(traces, draws)),
         table("The fit's summary.csv has these for every parameter.", diagnostics),
     ]
-    return Section("convergence", "Convergence", [*blocks])
+    return Section("convergence", "Convergence", blocks)
 
 
 def _judged(posterior: Posterior) -> pd.DataFrame:

@@ -48,7 +48,7 @@ def who_finding(evidence: Evidence) -> Finding | None:
     extent, present = evidence.extent, np.isfinite(evidence.extent.by_person)
     frequent, theta = extent.by_person[present] >= FREQUENT, evidence.posterior.persons["theta"][present]
     headline = (
-        f"{counted(frequent.sum(), 'person')} ({frequent.mean():.0%}) are estimated to have guessed on "
+        f"{counted(int(frequent.sum()), 'person')} ({frequent.mean():.0%}) are estimated to have guessed on "
         f"{FREQUENT:.0%} or more of their items."
     )
     detail = f"The tenth of test-takers who guessed most gave {extent.top_tenth:.0%} of the guesses."
