@@ -13,7 +13,9 @@ _PERSON_PARAMETERS = ("theta", "tau", "pi", "zeta", "effort")
 def parameter_differences(posteriors: Mapping[str, Posterior]) -> pd.DataFrame:
     """Each fit's item and population estimates, beside the first fit's where it has them."""
     keys = ["parameter", "label"]
-    return _beside_first({name: p.summary[[*keys, "mean", "sd"]] for name, p in posteriors.items()}, keys)
+    return _beside_first(
+        {name: p.summary[[*keys, "mean", "sd", "q2.5", "q97.5"]] for name, p in posteriors.items()}, keys
+    )
 
 
 def person_differences(posteriors: Mapping[str, Posterior]) -> pd.DataFrame:
@@ -26,6 +28,7 @@ def summarise_differences(parameters: pd.DataFrame, persons: pd.DataFrame) -> pd
     both = pd.concat([parameters.assign(of="test"), persons.assign(of="persons")])
     shared = both[both["difference"].notna()]
     columns = ["model", "of", "parameter", "n", "mean", "min", "max", "rms", "correlation", "sd_ratio"]
+    shared = shared.iloc[pd.factorize(shared["model"])[0].argsort(kind="stable")]
     groups = shared.groupby(columns[:3], sort=False)
     return pd.DataFrame([(*key, *_summary(rows)) for key, rows in groups], columns=columns)
 
@@ -48,12 +51,12 @@ def _person_estimates(persons: pd.DataFrame) -> pd.DataFrame:
 
 def _beside_first(estimates: Mapping[str, pd.DataFrame], keys: list[str]) -> pd.DataFrame:
     first_name, first = next(iter(estimates.items()))
-    reference = first.rename(columns={"mean": "reference_mean", "sd": "reference_sd"})
+    reference = first[[*keys, "mean", "sd"]].rename(columns={"mean": "reference_mean", "sd": "reference_sd"})
     table = pd.concat([own.assign(model=name) for name, own in estimates.items()]).merge(
         reference, "left", keys
     )
     table["difference"] = (table["mean"] - table["reference_mean"]).where(table["model"] != first_name)
-    return table[["model", *keys, "mean", "sd", "reference_mean", "reference_sd", "difference"]]
+    return table[["model", *first.columns, "reference_mean", "reference_sd", "difference"]]
 
 
 def _summary(rows: pd.DataFrame) -> tuple[float, ...]:

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 from numpy.typing import NDArray
+from scipy.special import log_softmax
 
 from irt_rg.analysis.marginal.batch import Batch, Calibration
 from irt_rg.analysis.marginal.kernel import LANES
@@ -26,9 +27,12 @@ from irt_rg.posterior.diagnostics import mcse
 
 _LEVEL_SETS, _LEVEL_POINTS = 8, 128
 
-# Small data sets get more draws and points, for about the cost of 2000 persons x 30 items.
+_DRAWS_FOR_A_TAIL = 25
+_FEW_PERSONS = 100  # with fewer, the draws lie far from their mean, and the changes need more points
+
+# Small data sets get more draws, for at most the cost of 2000 persons x 30 items.
 _CELLS_TIMES_DRAWS = 18_000_000
-_LEAST_DRAWS, _MOST_DRAWS = 300, 1200
+_LEAST_DRAWS, _MOST_DRAWS = 300, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +79,7 @@ def loo_by_person(
     affordable = _CELLS_TIMES_DRAWS // len(model.cells.item)
     draws = _thinned(draws, settings.draws or int(np.clip(affordable, _LEAST_DRAWS, _MOST_DRAWS)))
     chains, length = draws["b"].shape[:2]
-    points = LANES * 2 ** int(np.log2(np.clip(affordable / _MOST_DRAWS, 1, 4)))
+    points = LANES * (4 if model.n_persons < _FEW_PERSONS else 1)
     calibration = Calibration(model, {name: x.reshape(-1, *x.shape[2:]) for name, x in draws.items()})
     keys = np.random.SeedSequence(settings.seed).generate_state(3 * model.n_persons, np.uint64).reshape(3, -1)
     log_likelihood = np.zeros((model.n_persons, chains * length), np.float32)
@@ -122,7 +126,7 @@ def _level(proposal: Proposal, keys: NDArray, count: int) -> tuple[NDArray, NDAr
 def _change(proposal: Proposal, keys: NDArray, count: int) -> tuple[NDArray, NDArray, NDArray]:
     """Each draw's log likelihood less that of the mean parameters; the bias and variance that it gives elpd.
 
-    The points are two independent halves. Each has twice the bias and variance of the whole, which tells both.
+    The points are two independent halves. Each has twice the bias and variance of the whole.
     """
     halves = proposal.draw(subkeys(keys, 2), count // 2)
     points = Points(*(np.concatenate([x[:, :1], x[:, 1:]], axis=-1) for x in halves))
@@ -143,8 +147,15 @@ def _smooth(log_likelihood: NDArray) -> tuple[dict[str, NDArray], NDArray]:
     for start in range(0, len(log_likelihood), 1000):
         rows = slice(start, start + 1000)
         values = log_likelihood[rows].astype(float)
-        log_weight, pareto_k[rows] = array_stats.psislw(values)
+        log_weight, pareto_k[rows] = _psis(values)
         elpd[rows] = log_mean_exp(log_weight + values) + np.log(n_draws)
         p_loo[rows] = log_mean_exp(values) - elpd[rows]
         influence += n_draws * np.exp(log_weight).sum(axis=0)
     return {"elpd": elpd, "p_loo": p_loo, "pareto_k": pareto_k}, influence
+
+
+def _psis(log_likelihood: NDArray) -> tuple[NDArray, NDArray]:
+    """Normalised log weights and Pareto k. Draws too few to have a tail get raw weights, and an infinite k."""
+    if log_likelihood.shape[1] < _DRAWS_FOR_A_TAIL:
+        return log_softmax(-log_likelihood, axis=1), np.full(len(log_likelihood), np.inf)
+    return array_stats.psislw(log_likelihood)

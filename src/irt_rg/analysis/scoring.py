@@ -51,11 +51,8 @@ class _Scorer:
     """Threads fill its arrays, each for its own persons."""
 
     def __init__(self, model: Model, draws: Values, settings: ScoreSettings) -> None:
-        rng, n_draws, n_plausible = (
-            np.random.default_rng(settings.seed),
-            settings.draws,
-            settings.plausible_values,
-        )
+        rng = np.random.default_rng(settings.seed)
+        n_draws, n_plausible = settings.draws_for(model.n_persons), settings.plausible_values
         held = _stratified(draws, max(_MOST_DRAWS_HELD, n_draws, n_plausible))
         self.model, self.n_draws = model, n_draws
         self.draws = {name: x[held] for name, x in draws.items()}

@@ -41,7 +41,7 @@ class Comparison:
 
     @cached_property
     def datatree(self) -> "xr.DataTree":
-        """A branch for each fit, with the draws that LOO used and their log likelihood by person, for ArviZ."""
+        """A branch for each fit, for ArviZ: the draws that LOO used, and their log likelihood by person."""
         import xarray as xr
 
         groups = {}
@@ -139,7 +139,7 @@ def _loaded(source: Sources) -> list[tuple[str | None, Fit]]:
     if isinstance(source, Mapping):
         return [(str(name), fit) for name, each in source.items() for _, fit in _loaded(each)]
     if not isinstance(source, Iterable) or hasattr(source, "to_csv"):
-        raise InputError(f"compare takes fits or their folders, not a {type(source).__name__}.")
+        raise InputError(f"compare takes fits or their folders, not {type(source).__name__} objects.")
     return [entry for each in source for entry in _loaded(each)]
 
 

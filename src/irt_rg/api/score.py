@@ -82,6 +82,7 @@ class Scores:
             "fit": str(self._fit.folder) if self._fit.folder else None,
             "fit_converged": self._fit.converged,
             **self._settings.model_dump(exclude={"workers"}),
+            "draws": self._settings.draws_for(self._model.n_persons),
             "notes": self._model.data.notes,
             "input_hashes": self._model.data.input_hashes,
             "versions": versions(),

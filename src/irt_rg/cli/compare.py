@@ -10,7 +10,7 @@ from irt_rg.cli.options import FOLDER, given, output_options
 
 @click.command("compare", short_help="Compare fits by LOO and DIC, and their estimates.")
 @click.argument("fits", type=FOLDER, nargs=-1, required=True, metavar="DIR...")
-@click.option("--draws", type=int, metavar="N", help="Draws of each fit for LOO.  [default: 300 to 1200]")
+@click.option("--draws", type=int, metavar="N", help="Draws of each fit for LOO.  [default: 300 to 1000]")
 @click.option("--seed", type=int, metavar="N", help="[default: 1]")
 @click.option("--workers", type=int, metavar="N", help="Threads.  [default: all cores]")
 @output_options("none, and only the summary is printed")

@@ -15,5 +15,8 @@ class CompareSettings(_Integration):
 
 
 class ScoreSettings(_Integration):
-    draws: int = Field(default=16, ge=8, le=4096)  # for each person
+    draws: int | None = Field(default=None, ge=8, le=4096)  # for each person
     plausible_values: int = Field(default=5, ge=0, le=1000)
+
+    def draws_for(self, n_persons: int) -> int:
+        return self.draws or (64 if n_persons <= 10_000 else 16)

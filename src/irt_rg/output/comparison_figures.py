@@ -1,4 +1,4 @@
-"""The figures of a comparison: the estimates of items and testlets, as in Figure 3 of Jin et al., and of persons."""
+"""The figures of a comparison: items and testlets, as in Figure 3 of Jin et al., and persons."""
 
 from itertools import cycle
 from pathlib import Path
@@ -49,7 +49,9 @@ def item_figure(parameters: pd.DataFrame) -> Figure:
         panels[name].set_title(f"({letter}) {_PANELS[name]}")
     handles = [Line2D([], [], linestyle="", **style) for style in styles.values()]  # type: ignore[arg-type]
     labels = [short_label(model, 32) for model in styles]
-    figure.legend(handles, labels, loc="outside upper center", ncols=4, title="Posterior mean ± 2 SD")
+    figure.legend(
+        handles, labels, loc="outside upper center", ncols=4, title="Posterior mean and 95% interval"
+    )
     return figure
 
 
@@ -79,9 +81,8 @@ def _draw_estimates(axes: Axes, rows: pd.DataFrame, styles: dict[str, dict]) -> 
     for k, (model, style) in enumerate(styles.items()):
         own = (rows["model"] == model).to_numpy()
         x = position[own] + 0.5 * ((k + 0.5) / len(styles) - 0.5)
-        axes.errorbar(
-            x, rows["mean"][own], 2 * rows["sd"][own], linestyle="", markersize=size, elinewidth=0.6, **style
-        )
+        axes.vlines(x, rows["q2.5"][own], rows["q97.5"][own], color=style["color"], linewidth=0.6)
+        axes.plot(x, rows["mean"][own], linestyle="", markersize=size, **style)
     ticks = np.arange(0, len(labels), -(-len(labels) // _MOST_LABELS))
     axes.set_xticks(ticks, [short_label(labels[tick], 12) for tick in ticks], rotation=90, fontsize=7)
     axes.set_xlim(-0.7, len(labels) - 0.3)

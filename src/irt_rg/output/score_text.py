@@ -7,8 +7,7 @@ import pandas as pd
 from irt_rg.analysis.guess_class import assess_guessing
 from irt_rg.config.text import counted
 from irt_rg.model.specification import Model
-from irt_rg.output.fit_text import wrapped
-from irt_rg.output.fit_text import describe_model
+from irt_rg.output.fit_text import describe_model, wrapped
 from irt_rg.posterior.result import Posterior
 
 

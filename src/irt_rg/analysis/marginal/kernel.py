@@ -264,7 +264,7 @@ def _mix(solution: Real, likely: Real, guess: Real) -> tuple[Real, Real, Real]:
 
 @routine
 def _sum_points(points: int, work: Any, guessed: Any) -> None:
-    """Sum a block over its points into the total, and average the rows of `guessed` into their first point."""
+    """Sum a block over its points into the total, and average each row of `guessed` over them."""
     if points == 1:
         for i in range(LANES):
             work[_TOTAL + i] += work[_BLOCK_TOTAL + i]

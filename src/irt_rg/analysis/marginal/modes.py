@@ -1,4 +1,4 @@
-"""The two chief modes of each person's traits: fast answers may be a fast solver's or a steady guesser's."""
+"""The chief modes of each person's traits: fast answers may be a solver's, a guesser's, or some of each."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,45 +7,55 @@ from irt_rg.analysis.marginal.batch import Batch
 from irt_rg.analysis.marginal.kernel import LANES
 from irt_rg.analysis.marginal.prior import Normals
 
+_MODES = 3
 _STEPS = 8
 _LONGEST_STEP = 1.5
 _DISTINCT = 3.0  # SDs between two modes
-_NEGLIGIBLE = 10.0  # log of the ratio of their masses
+_RIVAL, _NEGLIGIBLE = 4.0, 10.0  # logs of the ratio of their masses
+_LEAST_SHARE = 0.2  # of the chief mode's, since these masses are rough
 
 
-def find_modes(batch: Batch) -> tuple[Normals, NDArray]:
-    """Normal approximations at two modes (persons x 2), and the share of the mass at each.
+def find_modes(batch: Batch) -> tuple[Normals, NDArray, NDArray]:
+    """Normal approximations at the modes (persons x modes), their shares, and who has a rival to the chief.
 
-    Where there is one mode, the second is a wider copy, which adaptation turns into its skew.
+    Modes that a person lacks are wider copies of the chief one, which adaptation turns into its skew.
     """
     prior = batch.prior(batch.at_centre())[:, 0]
+    traits, precision = _climb(batch, prior)
+    curvature = np.linalg.diagonal(precision).mT
+    no_noise = np.zeros((len(batch), 1, 2 * batch.testlets, LANES))
+    log_height = 0.5 * np.log(curvature).sum(axis=1)
+    mass = batch.weigh(batch.at_centre(), traits[:, None], log_height[:, None], no_noise)[0][:, 0]
+    mass -= mass.max(axis=1, keepdims=True)
+
+    person, chief = np.arange(len(batch)), mass.argmax(axis=1)
+    lanes, masses = [], []
+    for _ in range(_MODES):
+        masses.append(mass.max(axis=1))
+        lanes.append(np.where(masses[-1] > -_NEGLIGIBLE, mass.argmax(axis=1), chief))
+        sharper = np.maximum(curvature, curvature[person, :, lanes[-1], None])
+        distance = ((traits - traits[person, :, lanes[-1], None]) ** 2 * sharper).sum(axis=1)
+        mass = np.where(distance > _DISTINCT**2, mass, -np.inf)
+
+    chosen, log_share = np.column_stack(lanes), np.column_stack(masses)
+    widening = np.where(log_share > -_NEGLIGIBLE, 1, 1 + np.arange(_MODES) / 2)[..., None, None]
+    covariance = widening * np.linalg.inv(precision[person[:, None], chosen])
+    shares = np.maximum(np.exp(log_share), _LEAST_SHARE)
+    modes = Normals.from_moments(traits[person[:, None], :, chosen, None], covariance)
+    return modes, shares / shares.sum(axis=1, keepdims=True), log_share[:, 1] > -_RIVAL
+
+
+def _climb(batch: Batch, prior: Normals) -> tuple[NDArray, NDArray]:
+    """Newton steps, a trait at a time. The ends (persons x traits x LANES), and a precision matrix at each."""
     prior_precision = prior.inverse_root.mT @ prior.inverse_root
     traits = _starts(batch, prior)
     for _ in range(_STEPS):
         slope, information = batch.slopes(traits)
-        curvature = information + np.linalg.diagonal(prior_precision)[..., None]
         for k in range(traits.shape[1]):
             pull = np.einsum("pj,pjm->pm", prior_precision[:, k], traits - prior.mean)
-            traits[:, k] += ((slope[:, k] - pull) / curvature[:, k]).clip(-_LONGEST_STEP, _LONGEST_STEP)
-
-    no_noise = np.zeros((len(batch), 1, 2 * batch.testlets, LANES))
-    log_width = 0.5 * np.log(curvature).sum(axis=1)
-    mass = batch.weigh(batch.at_centre(), traits[:, None], log_width[:, None], no_noise)[0][:, 0]
-    person, best = np.arange(len(batch)), mass.argmax(axis=1)
-    mass -= mass[person, best, None]
-    distance = ((traits - traits[person, :, best, None]) ** 2 * curvature[person, :, best, None]).sum(axis=1)
-    rival_mass = np.where(distance > _DISTINCT**2, mass, -np.inf)
-    has_rival = rival_mass.max(axis=1) > -_NEGLIGIBLE
-    chosen = np.column_stack([best, np.where(has_rival, rival_mass.argmax(axis=1), best)])
-
-    identity = np.eye(traits.shape[1])
-    covariance = np.linalg.inv(
-        prior_precision[:, None] + information[person[:, None], :, chosen, None] * identity
-    )
-    covariance[~has_rival, 1] *= 2
-    rival_share = np.where(has_rival, 1 / (1 + np.exp(-mass[person, chosen[:, 1]])), 0.3).clip(0.2)
-    modes = Normals.from_moments(traits[person[:, None], :, chosen, None], covariance)
-    return modes, np.column_stack([1 - rival_share, rival_share])
+            step = (slope[:, k] - pull) / (information[:, k] + prior_precision[:, k, k, None])
+            traits[:, k] += step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+    return traits, prior_precision[:, None] + information.mT[..., None] * np.eye(traits.shape[1])
 
 
 def _starts(batch: Batch, prior: Normals) -> NDArray:

@@ -33,10 +33,16 @@ class Normals:
     def covariance(self) -> NDArray:
         return self.root.astype(float) @ self.root.mT
 
-    def log_density(self, points: NDArray) -> NDArray:
+    @property
+    def log_peak(self) -> NDArray:
+        return -(np.log(np.linalg.diagonal(self.root)) + LOG_SQRT_2PI).sum(axis=-1, keepdims=True)
+
+    def half_squared_distance(self, points: NDArray) -> NDArray:
         standard = self.inverse_root @ (points - self.mean)
-        constant = (np.log(np.linalg.diagonal(self.root)) + LOG_SQRT_2PI).sum(axis=-1)
-        return -0.5 * np.einsum("...km,...km->...m", standard, standard) - constant[..., None]
+        return 0.5 * np.einsum("...km,...km->...m", standard, standard)
+
+    def log_density(self, points: NDArray) -> NDArray:
+        return self.log_peak - self.half_squared_distance(points)
 
 
 class TraitPrior:

@@ -1,5 +1,6 @@
 """Each person's importance sampler: a mixture fitted under the mean parameters, and carried to each draw."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,14 +14,16 @@ from irt_rg.analysis.marginal.modes import find_modes
 from irt_rg.analysis.marginal.noise import sobol_normals, subkeys
 from irt_rg.analysis.marginal.prior import Normals
 
-# Two components follow the modes. The other two bound the weights: a wide cover of both, and the prior.
-_COVER_SHARE, _PRIOR_SHARE = 1 / 16, 1 / 32
-_COVER_WIDTH = 2.0
-_MODE_WIDTH = 1.05
+# The components follow the modes, and the last is the prior. To bound the weights, a share of each is not
+# normal but a wider Student t with two degrees of freedom.
+_PRIOR_SHARE = 1 / 32
+_HEAVY_SHARE, _HEAVY_WIDTH = 1 / 8, 1.5
 _OLD_FIT_WORTH = 4.0  # in points; it keeps a component that few points fell on
 _FITTING_POINTS = 256
-# A multiple of the usual number of points, and the least effective share of them for which it will do.
-_EFFORTS = {1: 0.55, 2: 0.35, 4: 0.15, 16: 0.0}
+# Each stage refits the proposals with a multiple of the usual number of points. A person leaves, with that
+# multiple, at the first stage where the effective share of the points reaches its limit.
+_STAGES = ((1, 0.7), (1, 0.5), (2, 0.35), (4, 0.15), (16, 0.0))
+_EFFORT_FOR_RIVAL_MODES = 4  # ridges between modes hide from a few points, and flatter their efficiency
 _POINTS_IN_MEMORY = 2**16
 
 
@@ -58,19 +61,28 @@ class Proposal:
         n_traits = self.components.mean.shape[-2]
         pairs = (n_traits + 1) // 2
         unit, normals = sobol_normals(keys, pairs + self.batch.testlets, points)
-        standard = normals[:, :, :n_traits].transpose(0, 2, 1, 3).reshape(len(keys), 1, n_traits, -1)
-        candidates = self.components.mean + self.components.root @ standard
-        traits, unit = candidates[:, 0], unit.reshape(len(keys), 1, -1)
-        for c, edge in enumerate(self.shares.cumsum(axis=1).T[:-1], start=1):
-            traits = np.where(unit > edge[:, None, None], candidates[:, c], traits)
+        standard = normals[:, :, :n_traits].transpose(0, 2, 1, 3).reshape(len(keys), n_traits, -1)
+        unit, edges = unit.reshape(len(keys), 1, -1), self.shares.cumsum(axis=1)[..., None, None]
+        traits = np.zeros_like(standard)
+        for c in range(self.shares.shape[1]):
+            # The same uniform that chooses the component then chooses between its parts, and the t's scale.
+            position = (unit - (edges[:, c - 1] if c else 0)) / self.shares[:, c, None, None]
+            chi_square = -np.log((position / _HEAVY_SHARE).clip(1e-7, 1 - 1e-6))
+            scale = np.where(position < _HEAVY_SHARE, _HEAVY_WIDTH / np.sqrt(chi_square), 1)
+            own = self.components.mean[:, c] + scale * (self.components.root[:, c] @ standard)
+            traits = np.where(position >= 0, own, traits)
         log_density = np.log(self.densities(traits).sum(axis=1)).reshape(*keys.shape, points)
         traits = traits.reshape(len(keys), n_traits, -1, points).transpose(0, 2, 1, 3)
         return Points(traits, log_density, np.ascontiguousarray(normals[:, :, 2 * pairs :]))
 
     def densities(self, traits: NDArray) -> NDArray:
         """Persons x components x points: each component's part of the density."""
-        log_density = self.components.log_density(traits[:, None])
-        return np.exp(np.maximum(log_density, -70)) * self.shares[..., None]  # subnormal numbers are slow
+        half_dimension = traits.shape[1] / 2
+        distance, log_peak = self.components.half_squared_distance(traits[:, None]), self.components.log_peak
+        normal = (1 - _HEAVY_SHARE) * np.exp(-np.minimum(distance, 50))  # subnormal numbers are slow
+        heavy = np.exp(-(1 + half_dimension) * np.log(1 + distance / _HEAVY_WIDTH**2))
+        heavy *= _HEAVY_SHARE * math.gamma(1 + half_dimension) / _HEAVY_WIDTH ** (2 * half_dimension)
+        return (normal + heavy) * (self.shares[..., None] * np.exp(log_peak))
 
     def weigh(
         self, points: Points, draws: NDArray, classify: bool = False
@@ -82,9 +94,9 @@ class Proposal:
         """
         batch = self.batch
         centre, moved = batch.prior(batch.at_centre()), batch.prior(draws)
-        cover = np.linalg.diagonal(self.components.root[:, 2:3]) / _COVER_WIDTH
-        openness = np.minimum(cover / np.linalg.diagonal(centre.root), 1)[..., None] ** 2
-        identity = np.eye(cover.shape[-1], dtype=np.float32)
+        width = np.einsum("pc,pck->pk", self.shares[:, :-1], np.linalg.diagonal(self.components.root[:, :-1]))
+        openness = np.minimum(width[:, None] / np.linalg.diagonal(centre.root), 1)[..., None] ** 2
+        identity = np.eye(width.shape[-1], dtype=np.float32)
         matrix = openness * (moved.root @ centre.inverse_root) + (1 - openness) * identity
         origin = openness * moved.mean + (1 - openness) * (
             centre.mean + batch.calibration.level[draws, :, None]
@@ -99,49 +111,45 @@ def fit_proposals(batch: Batch, keys: NDArray) -> Iterator[tuple[Proposal, int]]
 
     `keys` has one for every person of the model.
     """
-    proposal = _with_defences(batch, *find_modes(batch))
-    for stage, (effort, limit) in enumerate(_EFFORTS.items()):
+    modes, shares, has_rival = find_modes(batch)
+    proposal = _with_prior(batch, modes, shares)
+    for stage, (effort, limit) in enumerate(_STAGES):
         stage_keys = subkeys(keys[proposal.batch.persons], stage + 1)[:, stage:]
         proposal, efficiency = _refit(proposal, stage_keys, _FITTING_POINTS * effort)
-        hard = efficiency < limit
+        hard = (efficiency < limit) | (has_rival & (effort < _EFFORT_FOR_RIVAL_MODES))
         if not hard.all():
             yield proposal[~hard], effort
         if not hard.any():
             return
-        proposal = proposal[hard]
+        proposal, has_rival = proposal[hard], has_rival[hard]
 
 
 def _refit(proposal: Proposal, keys: NDArray, count: int) -> tuple[Proposal, NDArray]:
-    """One step of weighted EM for the two modes, and the effective share of the points that it rested on."""
+    """One step of weighted EM for the modes, and the effective share of the points that it rested on."""
     batch, points = proposal.batch, proposal.draw(keys, count)
     log_weight, _ = batch.weigh(batch.at_centre(), points.traits, points.log_density, points.noise)
     weight, traits = softmax(log_weight, axis=-1), points.traits
     effective = 1 / (weight**2).sum(axis=-1, keepdims=True)
-    density = proposal.densities(traits[:, 0])[:, :2]
+    density = proposal.densities(traits[:, 0])[:, :-1]
     worth = (effective * weight * density / density.sum(axis=1, keepdims=True))[:, :, None]
 
-    old = proposal.components[:, :2]
+    old = proposal.components[:, :-1]
     total = worth.sum(axis=-1, keepdims=True) + _OLD_FIT_WORTH
     deviation = traits - old.mean
     weighted = worth * deviation
     step = weighted.sum(axis=-1, keepdims=True, dtype=float) / total
     covariance = (weighted @ deviation.mT + _OLD_FIT_WORTH * old.covariance) / total - step * step.mT
-    modes = Normals.from_moments(old.mean + step, covariance * _MODE_WIDTH**2)
+    modes = Normals.from_moments(old.mean + step, covariance)
     shares = total[..., 0, 0] / total.sum(axis=1)[..., 0]
-    return _with_defences(batch, modes, shares), effective[:, 0, 0] / count
+    return _with_prior(batch, modes, shares), effective[:, 0, 0] / count
 
 
-def _with_defences(batch: Batch, modes: Normals, shares: NDArray) -> Proposal:
-    weight = shares[..., None, None]
-    mean = (weight * modes.mean).sum(axis=1, keepdims=True)
-    deviation = modes.mean - mean
-    covariance = (weight * (modes.covariance + deviation * deviation.mT)).sum(axis=1, keepdims=True)
-    parts = modes, Normals.from_moments(mean, covariance * _COVER_WIDTH**2), batch.prior(batch.at_centre())
+def _with_prior(batch: Batch, modes: Normals, shares: NDArray) -> Proposal:
+    parts = modes, batch.prior(batch.at_centre())
     components = Normals(
         np.concatenate([part.mean for part in parts], axis=1),
         np.concatenate([part.root for part in parts], axis=1),
         np.concatenate([part.inverse_root for part in parts], axis=1),
     )
-    defences = np.tile([_COVER_SHARE, _PRIOR_SHARE], (len(batch), 1))
-    shares = np.column_stack([shares * (1 - _COVER_SHARE - _PRIOR_SHARE), defences])
+    shares = np.column_stack([shares * (1 - _PRIOR_SHARE), np.full(len(batch), _PRIOR_SHARE)])
     return Proposal(batch, components, shares.astype(np.float32))
