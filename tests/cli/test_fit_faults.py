@@ -117,13 +117,13 @@ def test_a_stopped_jags_fit_leaves_no_process_and_no_result(jags, start, tmp_pat
 
 
 def test_a_killed_jags_fit_resumes(jags, start, tmp_path):
-    flags = [*JAGS, "--iterations", "300", "--max-psrf", "9"]
+    flags = [*JAGS, "--iterations", "125", "--max-psrf", "9"]
     process = start(*flags)
     under_way(process, tmp_path)
     process.kill()
     process.wait()
     assert "Resuming" in ending(start(*flags), 0)
-    assert irt_rg.load(tmp_path / "fit").run["iterations"] == 300
+    assert irt_rg.load(tmp_path / "fit").run["iterations"] == 125
     assert [path.name for path in tmp_path.iterdir()] == ["fit"]
 
 

@@ -54,7 +54,8 @@ def settings_by_model(
     """`read_settings` for several presets, each taking only the arguments that leave it what it is."""
     if not names or not all(isinstance(name, str) for name in names):
         raise InputError(f"several models are a list of names, from {', '.join(PRESETS)}.")
-    configs, frames = {}, {}
+    configs: dict[str, FitConfig] = {}
+    frames: Frames = {}
     for name in (name.strip().lower() for name in names):
         preset, own = PRESETS.get(name, {}), dict(given)
         if preset.get("guessing") == "none":

@@ -15,7 +15,7 @@ def fingerprint(model: Model) -> str:
     switches = model.settings.model_dump_json(exclude=paths, exclude_defaults=True)
     labels = (data.persons, test.items, test.pages, test.testlets, sorted(model.regressions))
     digest = hashlib.sha256(repr((switches, labels)).encode())
-    arrays = [data.scores, test.item_page, test.item_testlet, test.options]
+    arrays: list[np.ndarray] = [data.scores, test.item_page, test.item_testlet, test.options]
     if model.settings.times and data.seconds is not None:
         arrays.append(data.seconds)
     arrays += [regression.design.matrix for regression in model.regressions.values()]

@@ -74,11 +74,11 @@ class WorkerProcess:
 
 
 def _serve() -> None:
-    """Answer the parent's calls until it closes the pipe."""
+    """Answer the parent's calls until it closes the pipe, which raises EOFError."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # what a library prints must not land among the replies
     hosted = None
-    while sys.stdin.buffer.peek(1):
+    while True:
         action, target, arguments = pickle.load(sys.stdin.buffer)
         result, failure = None, None
         try:
