@@ -8,7 +8,7 @@ from irt_rg.engines.native.graph import BELOW_LEAST, CONTIGUOUS, LINEAR, NORMAL
 from irt_rg.engines.native.graph_kernels import SOFTNESS
 from irt_rg.engines.native.translate import read_values
 from irt_rg.model.likelihood import log_likelihood
-from irt_rg.model.population import pooled_logit_mean, trait_covariance, trait_means
+from irt_rg.model.population import pooled_logit_mean, pooled_logit_sd, trait_covariance, trait_means
 
 
 def log_density(target, centring, position):
@@ -85,7 +85,12 @@ def guessing_prior(model, values):
     logits = logit(values["pi"]) if model.guesses_by_item else values["zeta"]
     if model.pools_guessing:
         total += positive_normal(model, "sd_pi", values)
-        return total + stats.norm.logpdf(logits, pooled_logit_mean(model, values), values["sd_pi"]).sum()
+        return (
+            total
+            + stats.norm.logpdf(
+                logits, pooled_logit_mean(model, values), pooled_logit_sd(model, values)
+            ).sum()
+        )
     rate = expit(logits)
     return total + (stats.beta.logpdf(rate, *model.priors.pi.beta) + np.log(rate * (1 - rate))).sum()
 

@@ -49,6 +49,13 @@ def pooled_logit_mean(model: Model, values: Values) -> NDArray:
     return np.full(len(model.test.items) if model.guesses_by_item else model.n_persons, values["mu_pi"])
 
 
+def pooled_logit_sd(model: Model, values: Values) -> NDArray:
+    """The prior SD of logit pi, to go with `pooled_logit_mean`."""
+    if not model.guesses_by_item:
+        return np.full(model.n_persons, values["sd_pi"])
+    return np.where(model.borrowing_items, model.priors.untimed_pi_sd, values["sd_pi"])
+
+
 def draw_persons(model: Model, values: Values, rng: np.random.Generator) -> Values:
     """New person parameters for every person of `model`, from the population in `values`."""
     noise = rng.standard_normal((model.n_persons, len(model.traits)))

@@ -104,6 +104,11 @@ class Model:
         return self.test.has_own_page & self.settings.times
 
     @property
+    def borrowing_items(self) -> NDArray[np.bool_]:
+        """The items whose pooled pi is held near the timed items' mean, lest it absorb a low discrimination."""
+        return ~self.timed_items & (self.pools_guessing and self.guesses_by_item and self.has_guess_times)
+
+    @property
     def has_guess_times(self) -> bool:
         """Whether beta0 and alpha0 exist."""
         return self.guesses and bool(self.timed_items.any())

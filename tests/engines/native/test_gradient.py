@@ -60,7 +60,14 @@ def walker_at_start(model, rng):
 def evaluate(walker, position):
     walker.current.state.position[:] = position
     still, none = np.zeros_like(walker.current.state.position), np.zeros(1, np.float32)
-    walker.propose_trajectory(still, Metric(still, np.zeros((0, 1), np.float32), none[:0]), none, none)
+    walker.travel(
+        walker.current,
+        walker.proposal,
+        still,
+        Metric(still, np.zeros((0, 1), np.float32), none[:0]),
+        none,
+        none,
+    )
     return walker.proposal.log_density, walker.work.gradient.astype(float)
 
 

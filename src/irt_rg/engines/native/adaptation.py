@@ -11,11 +11,11 @@ from irt_rg.engines.native.metric import diagonal_scale, low_rank_correction
 from irt_rg.engines.native.target import Walker
 from irt_rg.engines.native.trajectory import Metric
 
-TARGET_ACCEPTANCE = 0.85
+TARGET_ACCEPTANCE = 0.82
 # Shares of the burn-in at which the metric is renewed. The centring is too, but not at the last of them,
 # so that the final metric is measured in the final coordinates.
 WINDOW_ENDS = (0.05, 0.12, 0.22, 0.4, 0.85)
-DURATION = 2.5
+DURATION = 2.5  # of a trajectory, in marginal SDs of the slowest item or population parameter
 MAX_DURATION = 12.0
 MAX_STEP = 2.0
 
@@ -47,10 +47,8 @@ class Adaptation:
         memory = self.memory
         memory["counts"] += (1, 1, outcome.accepted)
         iteration, in_window, n_draws = memory["counts"].tolist()
-        if not outcome.cautious:
-            gain = 1.5 / math.sqrt(1 + iteration / 4 + in_window)
-            change = math.exp(gain * (outcome.acceptance - TARGET_ACCEPTANCE))
-            tuning.step = min(tuning.step * change, MAX_STEP)
+        gain = 1.5 / math.sqrt(1 + iteration / 4 + in_window)
+        tuning.step = min(tuning.step * math.exp(gain * (outcome.acceptance - TARGET_ACCEPTANCE)), MAX_STEP)
         memory["log_steps"] += math.log(tuning.step)
         if outcome.accepted:
             self._record(n_draws - 1)

@@ -114,12 +114,15 @@ class Hierarchy:
         terms: list[Term] = [(self.runs["mu_pi"].start, builder.constant(np.ones(len(counts))).all())]
         if model.guess_covariates:
             terms += self._regression_terms("delta", model.guess_covariates.between)
-        # Items with a time and items without differ so in what the data say that each run is centred apart.
-        timed = model.timed_items if model.guesses_by_item else np.zeros(len(counts), bool)
-        spread = self.runs["sd_pi"].start
+        borrows = model.borrowing_items if name == "pi" else np.zeros(len(counts), bool)
+        fixed_spread = builder.constant(np.log(model.priors.untimed_pi_sd))
         pieces = [
-            builder.normal(precision[part], [(factor, places[part]) for factor, places in terms], spread)
-            for part in np.split(np.arange(len(counts)), np.flatnonzero(np.diff(timed)) + 1)
+            builder.normal(
+                precision[part],
+                [(factor, places[part]) for factor, places in terms],
+                (fixed_spread if borrows[part[0]] else self.runs["sd_pi"]).start,
+            )
+            for part in np.split(np.arange(len(counts)), np.flatnonzero(np.diff(borrows)) + 1)
         ]
         self.runs[name] = Run(pieces[0].start, len(counts))
 

@@ -2,6 +2,10 @@
 
 The integrator is Omelyan, Mryglod and Folk's of fourth order, with five gradients a step. Among thousands
 of person parameters it goes further for each gradient than leapfrog, and its lead grows with their number.
+
+A trajectory that fails badly has met a narrow part of the posterior, and is tried again with shorter steps.
+This is delayed rejection (Modi, Barnett and Carpenter): the retry stands only if the way back would have
+been retried too.
 """
 
 import math
@@ -11,16 +15,16 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.target import Walker
+from irt_rg.engines.native.target import Point, Walker
 from irt_rg.engines.native.trajectory import Metric
 from irt_rg.engines.native.vectors import sum_of_squares
 
 _KICKS = (0.08398315262876693, 0.6822365335719091)
 _DRIFTS = (0.2539785108410595, -0.03230286765269967)
 MAX_STEPS = 50
+RETRY_ENERGY = 3.0
+RETRY_DIVISION = 4
 DIVERGENT_ENERGY = 1000.0
-# Now and then a trajectory takes short steps, which lead into and out of narrow parts of the posterior.
-CAUTIOUS_SHARE, CAUTIOUS_FACTOR = 0.05, 0.35
 
 
 @dataclass
@@ -32,31 +36,48 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Outcome:
-    acceptance: float
-    accepted: bool
-    divergent: bool
-    cautious: bool
+    acceptance: float  # the probability, at the first attempt
+    accepted: bool  # at the first attempt
+    divergent: bool  # even with short steps
     gradients: int
 
 
 def transition(walker: Walker, tuning: Tuning, rng: np.random.Generator) -> Outcome:
-    caution, step_jitter, length_jitter, threshold = rng.random(4).tolist()
-    cautious = caution < CAUTIOUS_SHARE
+    step_jitter, length_jitter, threshold, retry_threshold = rng.random(4).tolist()
     step = tuning.step * (0.8 + 0.4 * step_jitter)
     n_steps = min(max(1, round(tuning.duration * (0.5 + length_jitter) / step)), MAX_STEPS)
-    kicks, drifts = _schedule(n_steps)
-    step *= CAUTIOUS_FACTOR if cautious else 1.0
+    gradients = 0
+
+    def energy_error(start: Point, end: Point, momentum: NDArray, division: int = 1) -> float:
+        nonlocal gradients
+        kicks, drifts = _schedule(n_steps * division)
+        gradients += len(kicks)
+        energy = 0.5 * sum_of_squares(momentum) - start.log_density
+        walker.travel(
+            start, end, momentum, tuning.metric, kicks * (step / division), drifts * (step / division)
+        )
+        error = 0.5 * sum_of_squares(momentum) - end.log_density - energy
+        return error if math.isfinite(error) else math.inf
 
     momentum = rng.standard_normal(walker.target.dimension, np.float32)
-    energy = 0.5 * sum_of_squares(momentum) - walker.current.log_density
-    walker.propose_trajectory(momentum, tuning.metric, kicks * step, drifts * step)
-    error = 0.5 * sum_of_squares(momentum) - walker.proposal.log_density - energy
-
-    divergent = not (math.isfinite(error) and error < DIVERGENT_ENERGY)
-    acceptance = 0.0 if divergent else math.exp(min(0.0, -error))
-    if accepted := threshold < acceptance:
+    error = energy_error(walker.current, walker.proposal, momentum.copy())
+    acceptance = math.exp(min(0.0, -error))
+    accepted, divergent = threshold < acceptance, False
+    if accepted:
         walker.accept()
-    return Outcome(acceptance, accepted, divergent, cautious, len(kicks))
+    elif error > RETRY_ENERGY:
+        second_error = energy_error(walker.current, walker.proposal, momentum, RETRY_DIVISION)
+        divergent = second_error > DIVERGENT_ENERGY
+        if not divergent:
+            reverse_error = energy_error(walker.proposal, walker.spare, -momentum)
+            odds = _retry_probability(reverse_error) / _retry_probability(error)
+            if retry_threshold < odds * math.exp(min(1.0, -second_error)):
+                walker.accept()
+    return Outcome(acceptance, accepted, divergent, gradients)
+
+
+def _retry_probability(error: float) -> float:
+    return -math.expm1(-error) if error > RETRY_ENERGY else 0.0
 
 
 @cache

@@ -55,11 +55,11 @@ class Point:
 
 
 class Walker:
-    """A chain's current point, a spare one for proposals, and the kernels that evaluate them."""
+    """A chain's current point, others for proposals, and the kernels that evaluate them."""
 
     def __init__(self, target: Target) -> None:
         self.target = target
-        self.current, self.proposal = self._blank_point(), self._blank_point()
+        self.current, self.proposal, self.spare = (self._blank_point() for _ in range(3))
         self.centring = np.zeros(len(target.graph.nodes), CENTRING)
         self.centring["mean"] = 1
         sizes = (len(self.current.values), target.dimension, target.graph.nodes["size"].max())
@@ -80,14 +80,17 @@ class Walker:
         self.proposal.values[:] = self.current.values
         return self.proposal.values
 
-    def propose_trajectory(self, momentum: NDArray, metric: Metric, kicks: NDArray, drifts: NDArray) -> None:
-        target, point = self.target, self.proposal
-        point.state.position[:] = self.current.state.position
-        point.log_jacobian = integrate(
-            target.graph, target.data, self.centring, point.state, momentum, metric, kicks, drifts, self.work
+    def travel(
+        self, start: Point, end: Point, momentum: NDArray, metric: Metric, kicks: NDArray, drifts: NDArray
+    ) -> None:
+        """Follow a trajectory, changing `end` and `momentum`."""
+        target = self.target
+        end.state.position[:] = start.state.position
+        end.log_jacobian = integrate(
+            target.graph, target.data, self.centring, end.state, momentum, metric, kicks, drifts, self.work
         )
-        point.log_prior = log_prior(target.graph, point.state)
-        self.weigh(point)
+        end.log_prior = log_prior(target.graph, end.state)
+        self.weigh(end)
 
     def accept(self) -> None:
         self.current, self.proposal = self.proposal, self.current
