@@ -26,6 +26,15 @@ def test_a_log_gets_few_plain_lines_with_the_time_left(clock, capsys):
     assert not printed.out and "\x1b" not in printed.err
 
 
+def test_compiling_does_not_count_toward_the_time_left(clock):
+    with show_progress("Starting", quiet=True) as job:
+        job.update(100, 400)
+        for seconds in (60, 1):
+            clock[0] += seconds
+            job.advance(25)
+        assert job.seconds_left == 10
+
+
 def test_quiet_shows_nothing(clock, capsys):
     with show_progress("Fits", total=2, quiet=True) as job:
         clock[0] += 100

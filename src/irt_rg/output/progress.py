@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 FIRST_LINE_AFTER = 2.0  # seconds
 LONGEST_SILENCE = 60.0
+SHORTEST_TIMING = 0.5
 
 
 class Progress:
@@ -16,13 +17,15 @@ class Progress:
         self.description, self.total, self.done = description, total, done
         self.began = time.monotonic()
         self._first = (self.began, done)  # the time and count from which the rate is measured
-        self._moved = False
+        # A job that gives its total later is timed from its first step's end, which leaves out compiling.
+        self._untimed_updates = 0 if total else 2
 
     def advance(self, steps: int = 1) -> None:
         self.update(self.done + steps)
 
     def update(self, done: int, total: int | None = None, description: str | None = None) -> None:
-        if not self.total:  # the job has only now said where it starts, perhaps part-way through
+        if self._untimed_updates and (not self.total or done > self.done):
+            self._untimed_updates -= 1
             self._first = (time.monotonic(), done)
         self.done, self.total = done, total or self.total
         self.description = description or self.description
@@ -34,9 +37,10 @@ class Progress:
     @property
     def seconds_left(self) -> float | None:
         since, count = self._first
-        if self.done <= count:
+        elapsed = time.monotonic() - since
+        if self.done <= count or elapsed < SHORTEST_TIMING:
             return None
-        return max(self.total - self.done, 0) * (time.monotonic() - since) / (self.done - count)
+        return max(self.total - self.done, 0) * elapsed / (self.done - count)
 
     def _time_left(self) -> str:
         return "starting" if self.seconds_left is None else f"about {duration(self.seconds_left)} left"
@@ -55,9 +59,8 @@ class _Lines(Progress):
 
     def _show(self) -> None:
         elapsed = time.monotonic() - self.began
-        if elapsed >= self._next_line or (self.seconds_left is None and not self._moved):
+        if elapsed >= self._next_line and self.seconds_left is not None:
             self._next_line = elapsed + min(max(elapsed / 2, FIRST_LINE_AFTER), LONGEST_SILENCE)
-            self._moved = True
             self.say(f"{self.description}: {self.done:,} of {self.total:,}, {self._time_left()}")
 
 
