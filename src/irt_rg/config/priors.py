@@ -75,7 +75,7 @@ class Priors(Settings):
     pi: Literal["pooled"] | BetaPrior = "pooled"
     mu_pi: NormalPrior = _normal(mean=-3, sd=2)
     sd_pi: NormalPrior = _normal(sd=0.5)
-    untimed_pi_sd: PositiveFloat = 0.4
+    untimed_pi_sd: PositiveFloat = 0.3
     delta: NormalPrior = _normal(sd=2)
     eta: NormalPrior = _normal(variance=10)
     eta_beta: NormalPrior = _normal(variance=10)

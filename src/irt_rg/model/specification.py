@@ -105,7 +105,7 @@ class Model:
 
     @property
     def borrowing_items(self) -> NDArray[np.bool_]:
-        """The items whose pooled pi is held near the timed items' mean, lest it absorb a low discrimination."""
+        """The items whose pooled pi stays near the timed items' mean, lest it absorb low discrimination."""
         return ~self.timed_items & (self.pools_guessing and self.guesses_by_item and self.has_guess_times)
 
     @property
