@@ -47,7 +47,7 @@ def r_dump(arrays: Mapping[str, NDArray]) -> str:
 
 
 def node_key(model: Model) -> pd.DataFrame:
-    """Each monitored node as JAGS prints it, with the item, page, testlet, feature or person it belongs to."""
+    """Each monitored node as JAGS prints it, with its item, page, testlet, feature or person."""
     table, labels = parameters(model), coordinates(model)
     rows = []
     for name in monitored_nodes(model):

@@ -1,0 +1,93 @@
+"""The two engines share no sampling code, and must find the same posterior."""
+
+import numpy as np
+import pytest
+from engines.chains import run_chains
+from engines.monte_carlo import assert_same_distribution, differences, disagreements
+from factories import EVERYTHING, FLAT_PI, simulate
+
+from irt_rg.model.likelihood import cell_log_likelihood
+from irt_rg.model.specification import build_model
+
+LAYOUT = [(1,), (1,), (1, 1), (2,), (1, 2)]
+ITERATIONS = 2000  # in each of two chains
+
+
+def normal(mean, sd):
+    return {"normal": {"mean": mean, "sd": sd}}
+
+
+# Tight and off centre, so that the data cannot hide a prior that an engine gets wrong.
+OTHER_PRIORS = {
+    **{"b": normal(0.7, 0.4), "beta": normal(3, 0.2), "a": normal(0.2, 0.2), "alpha": normal(1.5, 0.3)},
+    **{
+        "beta0": normal(2.5, 0.3),
+        "alpha0": normal(1, 0.3),
+        "mu_pi": normal(-1, 0.3),
+        "sd_pi": normal(0.6, 0.2),
+    },
+    **{"eta": normal(0.5, 0.2), "eta_beta": normal(1.5, 0.5), "eta_a": normal(-0.1, 0.2)},
+    **{"sd_b": normal(0.5, 0.2), "sd_beta": normal(0.4, 0.2), "sd_a": normal(0.3, 0.1)},
+    **{"effect_theta": normal(0.4, 0.2), "effect_tau": normal(-0.3, 0.1), "delta": normal(0.3, 0.2)},
+    "covariance": {"inverse_wishart": {"scale": 4, "df": 8}},
+    "var_gamma": {"inverse_gamma": {"shape": 4, "scale": 2}},
+    "var_lambda": {"inverse_gamma": {"shape": 3, "scale": 0.6}},
+}
+EXACT_FEATURES = dict.fromkeys(("features", "time_features", "discrimination_features"), "matrix")
+
+QUICK = {
+    "mtm-rg, flat": {"priors": FLAT_PI},
+    "mtm-rg by person, pooled": {"guessing": "person"},
+    "lltm": {"name": "lltm", "features": "matrix"},
+    "everything": EVERYTHING,
+}
+SLOW = {
+    "mtm-rg, pooled": {},
+    "mtm-rg by person, flat": {"guessing": "person", "priors": FLAT_PI},
+    "tm-rt": {"name": "tm-rt"},
+    "mm-rg": {"name": "mm-rg"},
+    "no-rt, pooled": {"name": "no-rt"},
+    "no-rt, flat": {"name": "no-rt", "priors": FLAT_PI},
+    "no-rt by person": {"name": "no-rt", "guessing": "person"},
+    "rasch": {"name": "rasch"},
+    "item residual": {"name": "lltm", "features": "matrix", "residual": True},
+    "guessing by both": {"guessing": "both"},
+    "guess covariates": {"guess_covariates": "~ position + length + age"},
+    "guess covariates by person": {"guessing": "person", "guess_covariates": "~ position + length + age"},
+    "discrimination": {"discrimination": True},
+    "discrimination features": {"name": "tm-rt", "discrimination_features": "matrix"},
+    "time features": {"time_features": "matrix"},
+    "person covariates": {"person_covariates": "~ group + age"},
+    "other priors": {"discrimination": True, "priors": OTHER_PRIORS | {"pi": {"beta": [3, 9]}}},
+    "other priors, exact features": {**EXACT_FEATURES, "priors": OTHER_PRIORS},
+    "other priors, everything": {**EVERYTHING, "priors": OTHER_PRIORS},
+    "beta0 at its bound": {
+        "truth": {"pi": 1e-9},
+        "priors": {"beta0": normal(4, 0.5), "alpha0": normal(2, 0.3)},
+    },
+}
+
+
+def small_test(**settings):
+    return simulate(40, LAYOUT, missing=0.15, options=[4, 2, np.inf, 5], **settings).model
+
+
+def posterior(model, engine):
+    """Every parameter, the persons' too, and each cell's probability of a guess."""
+    draws = run_chains(model, engine, iterations=ITERATIONS, burn_in=300, chains=2)
+    if model.guesses:
+        draws["guess"] = cell_log_likelihood(model, draws)[1]
+    return draws
+
+
+@pytest.mark.parametrize("case", [*QUICK, *(pytest.param(case, marks=pytest.mark.slow) for case in SLOW)])
+def test_engines_agree(jags, case):
+    model = small_test(**(QUICK | SLOW)[case])
+    assert_same_distribution(posterior(model, "jags"), posterior(model, "native"))
+
+
+def test_the_comparison_notices_a_changed_prior(jags):
+    model = small_test(name="rasch")
+    other = type(model.settings)(name="rasch", priors={"b": normal(0, 1)})
+    table = differences(posterior(model, "jags"), posterior(build_model(model.data, other), "native"))
+    assert "b" in set(disagreements(table)["name"])
