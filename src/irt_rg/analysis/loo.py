@@ -155,7 +155,7 @@ def _smooth(log_likelihood: NDArray) -> tuple[dict[str, NDArray], NDArray]:
 
 
 def _psis(log_likelihood: NDArray) -> tuple[NDArray, NDArray]:
-    """Normalised log weights and Pareto k. Draws too few to have a tail get raw weights, and an infinite k."""
+    """Normalised log weights and Pareto k. Too few draws for a tail give raw weights and an infinite k."""
     if log_likelihood.shape[1] < _DRAWS_FOR_A_TAIL:
         return log_softmax(-log_likelihood, axis=1), np.full(len(log_likelihood), np.inf)
     return array_stats.psislw(log_likelihood)

@@ -18,7 +18,7 @@ def comparable_groups(
 ) -> tuple[list[list[str]], dict[tuple[int, int], str]]:
     """The names of the fits in groups that can be ranked, and why each pair of groups cannot."""
     groups: list[list[str]] = []
-    refusals = {}
+    refusals: dict[tuple[int, int], str] = {}
     for name, posterior in posteriors.items():
         reasons = [why_not_comparable(posteriors[group[0]].model, posterior.model) for group in groups]
         if None in reasons:

@@ -22,6 +22,7 @@ from irt_rg.data.dataset import NONE
 from irt_rg.model.specification import Model, Values
 from irt_rg.posterior.persons import person_quantities, person_table
 
+_FITTING_POINTS = 128
 _MOST_DRAWS_HELD = 1200
 
 
@@ -71,7 +72,7 @@ class _Scorer:
         self.guess = np.empty(len(model.cells.item), np.float32) if model.guesses else None
 
     def score(self, batch: Batch) -> int:
-        for proposals, effort in fit_proposals(batch, self.fitting_keys):
+        for proposals, effort in fit_proposals(batch, self.fitting_keys, _FITTING_POINTS):
             count = LANES * effort
             for proposal in proposals.pieces(count * max(self.n_draws, len(self.plausible_draws))):
                 self._estimate(proposal, count)

@@ -153,7 +153,7 @@ def _new_persons(
     """The calibration's model on the persons to score, and the files that they came from."""
     if form not in (None, "original", "cleaned"):
         raise InputError(f"`form` is original or cleaned, not {form!r}.")
-    config, frames = read_settings(source, **tables)
+    config, frames = read_settings(source, None, **tables)
     files = {role: frames.get(role, getattr(config.data, role)) for role in FILES}
     if files["responses"] is None:
         if source is not None or form or time_unit or any(file is not None for file in files.values()):

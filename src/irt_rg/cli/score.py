@@ -21,7 +21,7 @@ from irt_rg.cli.options import FILE, FOLDER, config_argument, given, output_opti
 )
 @click.option("--plausible-values", type=int, metavar="N", help="For each person.  [default: 5]")
 @click.option(
-    "--draws", type=int, metavar="N", help="Of the fit, for each person.  [default: 64; 16 for over 10,000]"
+    "--draws", type=int, metavar="N", help="Of the fit, for each person.  [default: 64; 12 for over 10,000]"
 )
 @click.option("--seed", type=int, metavar="N", help="[default: 1]")
 @click.option("--workers", type=int, metavar="N", help="Threads.  [default: all cores]")

@@ -19,4 +19,4 @@ class ScoreSettings(_Integration):
     plausible_values: int = Field(default=5, ge=0, le=1000)
 
     def draws_for(self, n_persons: int) -> int:
-        return self.draws or (64 if n_persons <= 10_000 else 16)
+        return self.draws or (64 if n_persons <= 10_000 else 12)

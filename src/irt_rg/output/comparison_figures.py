@@ -4,7 +4,6 @@ from itertools import cycle
 from pathlib import Path
 from string import ascii_lowercase
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -83,7 +82,7 @@ def _draw_estimates(axes: Axes, rows: pd.DataFrame, styles: dict[str, dict]) -> 
         x = position[own] + 0.5 * ((k + 0.5) / len(styles) - 0.5)
         axes.vlines(x, rows["q2.5"][own], rows["q97.5"][own], color=style["color"], linewidth=0.6)
         axes.plot(x, rows["mean"][own], linestyle="", markersize=size, **style)
-    ticks = np.arange(0, len(labels), -(-len(labels) // _MOST_LABELS))
+    ticks = range(0, len(labels), -(-len(labels) // _MOST_LABELS))
     axes.set_xticks(ticks, [short_label(labels[tick], 12) for tick in ticks], rotation=90, fontsize=7)
     axes.set_xlim(-0.7, len(labels) - 0.3)
     axes.grid(axis="y")

@@ -63,7 +63,7 @@ def _verdicts(rows: pd.DataFrame) -> list[str]:
             lines.append(f"LOO prefers {names[0]} to {names[1]}, by {size}.")
         else:
             lines.append(f"LOO does not separate {names[0]} from {names[1]}: they differ by {size}.")
-    least = rows.loc[rows["dic"].idxmin(), "model"]
+    least = rows["model"].iloc[rows["dic"].argmin()]
     agreement = "" if least == best["model"] else " It is conditional on the person parameters; go by LOO."
     lines.append(f"DIC is least for {quoted(least)}.{agreement}")
     if best["persons"] < FEW_PERSONS:

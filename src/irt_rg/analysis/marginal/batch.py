@@ -92,8 +92,10 @@ class Batch:
         groups = traits.shape[-1] // kernel.LANES
         guess = np.zeros((*draws.shape, groups, self._most_entries * classify), np.float32)
         # One layout for each argument, so that the kernel is compiled only once.
-        traits, noise, log_weight = (np.require(x, np.float32, "CW") for x in (traits, noise, log_weight))
-        draws, work = np.require(draws, np.intp, "CW"), kernel.work_arrays(self._most_entries)
+        traits, noise, log_weight = (
+            np.require(x, np.float32, ["C", "W"]) for x in (traits, noise, log_weight)
+        )
+        draws, work = np.require(draws, np.intp, ["C", "W"]), kernel.work_arrays(self._most_entries)
         kernel.weigh(
             self.entries, calibration.items, self.rows, draws, traits, noise, log_weight, guess, work
         )

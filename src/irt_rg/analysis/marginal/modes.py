@@ -46,7 +46,7 @@ def find_modes(batch: Batch) -> tuple[Normals, NDArray, NDArray]:
 
 
 def _climb(batch: Batch, prior: Normals) -> tuple[NDArray, NDArray]:
-    """Newton steps, a trait at a time. The ends (persons x traits x LANES), and a precision matrix at each."""
+    """Newton steps, a trait at a time. Their ends (persons x traits x LANES), and the precision at each."""
     prior_precision = prior.inverse_root.mT @ prior.inverse_root
     traits = _starts(batch, prior)
     for _ in range(_STEPS):

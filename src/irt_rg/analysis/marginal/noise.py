@@ -12,7 +12,7 @@ _BITS = 23  # so that the middle of each interval is exact in float32, and never
 
 def scramble(keys: NDArray) -> NDArray[np.uint64]:
     """The output function of SplitMix64: similar keys give unrelated bits."""
-    mixed = keys.astype(np.uint64) + _GOLDEN
+    mixed: NDArray = keys.astype(np.uint64) + _GOLDEN
     mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
     return mixed ^ (mixed >> 31)

@@ -19,7 +19,6 @@ from irt_rg.analysis.marginal.prior import Normals
 _PRIOR_SHARE = 1 / 32
 _HEAVY_SHARE, _HEAVY_WIDTH = 1 / 8, 1.5
 _OLD_FIT_WORTH = 4.0  # in points; it keeps a component that few points fell on
-_FITTING_POINTS = 256
 # Each stage refits the proposals with a multiple of the usual number of points. A person leaves, with that
 # multiple, at the first stage where the effective share of the points reaches its limit.
 _STAGES = ((1, 0.7), (1, 0.5), (2, 0.35), (4, 0.15), (16, 0.0))
@@ -106,16 +105,16 @@ class Proposal:
         return traits, *batch.weigh(draws, traits, log_density, points.noise, classify)
 
 
-def fit_proposals(batch: Batch, keys: NDArray) -> Iterator[tuple[Proposal, int]]:
+def fit_proposals(batch: Batch, keys: NDArray, points: int = 256) -> Iterator[tuple[Proposal, int]]:
     """Proposals for all of `batch` in groups, each with the factor by which it needs more points.
 
-    `keys` has one for every person of the model.
+    `keys` has one for every person of the model, and `points` is the usual number for a refit.
     """
     modes, shares, has_rival = find_modes(batch)
     proposal = _with_prior(batch, modes, shares)
     for stage, (effort, limit) in enumerate(_STAGES):
         stage_keys = subkeys(keys[proposal.batch.persons], stage + 1)[:, stage:]
-        proposal, efficiency = _refit(proposal, stage_keys, _FITTING_POINTS * effort)
+        proposal, efficiency = _refit(proposal, stage_keys, points * effort)
         hard = (efficiency < limit) | (has_rival & (effort < _EFFORT_FOR_RIVAL_MODES))
         if not hard.all():
             yield proposal[~hard], effort

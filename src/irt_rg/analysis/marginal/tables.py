@@ -66,7 +66,7 @@ def item_draws(model: Model, draws: Values) -> ItemDraws:
     def get(name: str, default: float, *shape: int) -> NDArray:
         return np.asarray(draws.get(name, np.full((n_draws, *shape), default)), float)
 
-    def with_spare(values: NDArray, spare: float) -> NDArray:
+    def with_spare(values: NDArray, spare: float | np.float32) -> NDArray:
         return np.column_stack([values, np.full(n_draws, spare)])
 
     alpha, alpha0 = get("alpha", 1, len(model.test.pages)), get("alpha0", 1)
