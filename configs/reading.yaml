@@ -24,6 +24,7 @@ generate:
   name: mtm-rg
   features: ~ hardness
   guess_covariates: ~ hardness
+  priors: {untimed_pi_sd: 0.64}  # all/page items vary as the others do
 truth:
   eta: [0, 1]  # b is the hardness
   # Printed: pi has a mean of .196, runs from .006 to .616, and correlates .73 with b.

@@ -73,7 +73,7 @@ def test_numbers_are_numbers_however_they_are_typed_and_names_stay_text(tmp_path
         ({"models": {"lltm": {"features": "design.csv"}}}, "is a formula"),
         ({"models": {"ml": {"method": "ml", **LLTM, "residual": True}}}, "plain LLTM"),
         ({"sampler": {"seed": 3}}, "at the top of the study"),
-        ({"generate": {"priors": {}}}, "priors belong"),
+        ({"generate": {"priors": {"pi": "pooled"}}}, "priors belong"),
         ({"truth": {"b": {"normal": {"mean": 0}}}}, "exactly one of `sd` and `variance`"),
         ({"test": {"blocks": [{"items": 2, "pages": [2]}]}}, "either `items`"),
         ({"item_columns": {"position": 1}}, "another name"),

@@ -77,7 +77,7 @@ def test_random_orders_keep_testlets_together_and_guessing_follows_the_position(
             {"pi": None, "mu_pi": 0, "sd_pi": 0, "delta": 2},
             persons=4000,
             test={"options": 4, "blocks": BLOCKS, "order": "random"},
-            generate={"guess_covariates": "~ position"},
+            generate={"guess_covariates": "~ position", "priors": {"untimed_pi_sd": 1e-9}},
         )
     )
     rank = (found.data.response_columns["position"] * 7).round()

@@ -11,6 +11,8 @@ from irt_rg.config.study_values import Label, Value
 
 type Options = Annotated[int, Field(ge=2)] | Literal["open"]
 
+GENERATING_PRIORS = {"untimed_pi_sd"}  # a spread of the items that is a setting, and not a parameter
+
 
 class Block(Settings):
     """Independent items, or one testlet, `repeat` times over."""
@@ -76,10 +78,12 @@ class Design(Settings):
     @field_validator("generate", mode="before")
     @classmethod
     def _generates_without_priors(cls, given: Any) -> Any:
-        if isinstance(given, dict) and "priors" in given:
+        if not isinstance(given, dict):
+            return given
+        priors = given.get("priors", {})
+        if not isinstance(priors, dict) or set(priors) - GENERATING_PRIORS:
             raise ValueError("data are generated from `truth`; priors belong to the fitted `models`")
-        # Priors play no part in generating; the pooled one allows every kind of guessing.
-        return given | {"priors": {"pi": "pooled"}} if isinstance(given, dict) else given
+        return given | {"priors": priors | {"pi": "pooled"}}  # which allows every kind of guessing
 
     @field_validator("generate")
     @classmethod

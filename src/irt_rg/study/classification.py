@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit
 
+from irt_rg.model.likelihood import logistic
 from irt_rg.model.specification import Model
 from irt_rg.study.layout import group_names, page_formats
 from irt_rg.study.monte_carlo import ALL
 
 # Probabilities are kept as counts in bins of 0.1 in the logit, with an edge at one half.
-EDGES = expit(np.arange(-100, 101) / 10)
+EDGES = logistic(np.arange(-100, 101) / 10)
 FLAGGED_FROM = int(np.searchsorted(EDGES, 0.5)) + 1
 MEASURES = ["true_rate", "estimated_rate", "sensitivity", "specificity", "precision", "auc", "brier"]
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.study_design import Design
 from irt_rg.data.dataset import Dataset
 from irt_rg.errors import InputError
 from irt_rg.model.generate import draw_data
-from irt_rg.model.likelihood import guess_logit
+from irt_rg.model.likelihood import guess_logit, logistic
 from irt_rg.model.specification import Model, Values, build_model
 from irt_rg.study.layout import blank_dataset
 from irt_rg.study.seeds import Seeds
@@ -38,7 +37,7 @@ class Replication:
         generator = self.generator
         index = getattr(generator.cells, unit)
         count = self.data.scores.shape[unit == "item"]
-        chance = expit(guess_logit(generator, self.truth)) if generator.guesses else np.zeros(len(index))
+        chance = logistic(guess_logit(generator, self.truth)) if generator.guesses else np.zeros(len(index))
         with np.errstate(invalid="ignore"):  # someone with no responses has no rate
             return np.bincount(index, chance, count) / np.bincount(index, minlength=count)
 

@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from irt_rg.config.priors import Priors
 from irt_rg.config.study import Study
+from irt_rg.config.study_design import GENERATING_PRIORS
 from irt_rg.errors import InputError
 from irt_rg.files import replacing, writing
 from irt_rg.output.folder import locked
@@ -99,6 +101,7 @@ def open_store(out: Path, study: Study, overwrite: bool = False) -> Iterator[Sto
 
 
 def _manifest(study: Study) -> dict[str, Any]:
+    unused = set(Priors.model_fields) - GENERATING_PRIORS
     return {
         "format": FORMAT,
         "title": study.title,
@@ -106,7 +109,7 @@ def _manifest(study: Study) -> dict[str, Any]:
         "seed": study.seed,
         "sampler": study.sampler.model_dump(mode="json", exclude={"seed", "workers"}),
         "conditions": {
-            name: design.model_dump(mode="json", exclude={"generate": {"priors"}}, exclude_none=True)
+            name: design.model_dump(mode="json", exclude={"generate": {"priors": unused}}, exclude_none=True)
             | {"groups": [list(group) for group in design.groups.items()]}  # their order matters
             for name, design in study.conditions.items()
         },
