@@ -22,6 +22,8 @@ $(INSTALLED): pyproject.toml
 demo: install
 	$(BIN)/irt-rg fit configs/demo.yaml --out results/demo --overwrite
 
+test test-slow: export OPENBLAS_NUM_THREADS = 1
+
 test: install
 	$(BIN)/pytest -n 2
 

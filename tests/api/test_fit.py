@@ -159,6 +159,16 @@ def test_a_fault_in_any_model_is_found_before_the_first_samples(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["tm-rt"]
 
 
+def test_several_models_go_on_after_those_that_were_finished(tmp_path):
+    first = irt_rg.fit(DEMO, model=["rasch"], out=tmp_path, **QUICK)["rasch"]
+    with pytest.raises(InputError, match="--overwrite"):
+        irt_rg.fit(DEMO, model=["rasch", "tm-rt"], out=tmp_path, seed=2, **QUICK)
+    both = irt_rg.fit(DEMO, model=["rasch", "tm-rt"], out=tmp_path, **QUICK)
+    assert both["rasch"].run["seconds"] == first.run["seconds"]
+    with pytest.raises(InputError, match="--overwrite"):
+        irt_rg.fit(DEMO, model=["rasch", "tm-rt"], out=tmp_path, **QUICK)
+
+
 def test_awkward_data_and_names_survive_a_round_trip(tmp_path):
     names = {"q01": "=1+1", "q02": "../a/b", "q03": "読解 $1$", "q04": "NA"}
     responses, times = (

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -20,6 +20,7 @@ from irt_rg.config.sampler import SamplerSettings
 from irt_rg.data.load import load_dataset
 from irt_rg.errors import ConvergenceWarning, InputError
 from irt_rg.model.checks import check_model
+from irt_rg.model.fingerprint import fingerprint
 from irt_rg.model.specification import build_model
 from irt_rg.output.convergence_text import convergence_lines
 from irt_rg.output.fit_folder import CHAINS, read_fit, write_fit
@@ -152,16 +153,22 @@ def fit_each(
     overwrite: bool,
     quiet: bool,
 ) -> list[Fit]:
-    """Every job is checked, and its folder held, before any samples. Each is saved as it ends."""
+    """Every job is checked, and its folder held, before any samples. Each is saved as it ends.
+
+    Where only some of several were finished by an earlier call, those are loaded and the rest are run.
+    """
+    runs = [_checked_run(config, frames, out) for config, out in jobs]
+    saved = [None if overwrite or len(runs) == 1 else _saved_already(run) for run in runs]
+    if all(saved):
+        saved = [None] * len(runs)
     with ExitStack() as stack:
-        runs = []
-        for config, out in jobs:
-            data = load_dataset(config, frames)
-            model = build_model(data, config.model)
-            record = dict(zip(RECORD, (list(data.notes), check_model(model), data.input_hashes), strict=True))
-            runs.append(FitRun(model, config.sampler, record, out))
-            runs[-1].reserve(stack, overwrite, input_paths(source, config))
-        return [Fit(run.execute(quiet), config, out) for run, (config, out) in zip(runs, jobs, strict=True)]
+        for run, found, (config, _) in zip(runs, saved, jobs, strict=True):
+            if not found:
+                run.reserve(stack, overwrite, input_paths(source, config))
+        return [
+            found or Fit(run.execute(quiet), config, out)
+            for run, found, (config, out) in zip(runs, saved, jobs, strict=True)
+        ]
 
 
 def extend_fit(
@@ -174,6 +181,23 @@ def extend_fit(
         run.reserve(stack, overwrite, ())
         longer = run.execute(quiet)
     return Fit(longer, earlier.config.model_copy(update={"sampler": run.sampler}), folder)
+
+
+def _checked_run(config: FitConfig, frames: Frames, out: Path | None) -> FitRun:
+    data = load_dataset(config, frames)
+    model = build_model(data, config.model)
+    record = dict(zip(RECORD, (list(data.notes), check_model(model), data.input_hashes), strict=True))
+    return FitRun(model, config.sampler, record, out)
+
+
+def _saved_already(run: FitRun) -> Fit | None:
+    """The fit in the run's folder, if it is the one that the run would make."""
+    with suppress(InputError):
+        saved = load(run.out) if run.out else None
+        if saved and saved.run["fingerprint"] == fingerprint(run.model):
+            same_workers = saved.config.sampler.model_copy(update={"workers": run.sampler.workers})
+            return saved if same_workers.model_dump() == run.sampler.model_dump() else None
+    return None
 
 
 def _longer(earlier: Fit, changes: Mapping[str, Any]) -> SamplerSettings:
