@@ -67,7 +67,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--persons", type=int, default=400)
     parser.add_argument("--burn-in", type=int, default=300)
-    parser.add_argument("--iterations", type=int, default=3000)
+    parser.add_argument("--iterations", type=int, default=2000)
     result = compare(**vars(parser.parse_args()))
     text = json.dumps(result, indent=2)
     RESULT.parent.mkdir(parents=True, exist_ok=True)

@@ -49,7 +49,7 @@ def shared_form(model: Model, traces: dict[str, NDArray]) -> Values:
 def _trait_nodes(model: Model, start: Values) -> Values:
     """Every shift starts at 0, where each raw node equals its parameter."""
     covariance = trait_covariance(model, start)
-    nodes = {}
+    nodes: Values = {}
     for k, trait in enumerate(model.traits):
         slopes = np.linalg.solve(covariance[:k, :k], covariance[:k, k])
         nodes |= {
