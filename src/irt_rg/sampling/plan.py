@@ -15,7 +15,7 @@ MIN_PERSON_DRAWS = 4
 PERSON_DRAW_VALUES = 30_000_000  # kept by all chains together
 MAX_LIKELIHOODS = 256  # after so many strides, the likelihood's stride doubles
 MIN_LIKELIHOODS = 10
-ITERATIONS_PER_ESS = {"native": 4, "jags": 15}  # typical of the worst parameter; for forecasts only
+ITERATIONS_PER_ESS = {"native": 4, "jags": 40}  # typical of the worst parameter; for forecasts only
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.data.limits import require_memory, size_text
+from irt_rg.engines import ENGINES
 from irt_rg.errors import RunError
 from irt_rg.model.parameters import coordinates, parameters
 from irt_rg.model.specification import Model
@@ -14,7 +15,8 @@ from irt_rg.sampling.plan import likely_length, make_plan, person_values
 
 # Bytes for each observed response, from the peak memory of whole fits of the MTM-RG.
 SHARED_BYTES = 150
-CHAIN_BYTES = {"native": 80, "jags": 5_000}
+CHAIN_BYTES = {"native": 80, "jags": 7_600}
+PROCESS_BYTES = 200_000_000  # of a worker, before its chain
 DRAW_COPIES = 4  # of the item draws, while they are joined and summarised
 FILE_BYTES = 70  # for each observed response, in guesses.csv, posterior.nc and data/
 
@@ -22,6 +24,8 @@ FILE_BYTES = 70  # for each observed response, in guesses.csv, posterior.nc and 
 def check_memory(model: Model, settings: SamplerSettings, fits_at_once: int = 1) -> None:
     per_response = SHARED_BYTES + settings.chains * CHAIN_BYTES[settings.engine]
     needed = per_response * len(model.cells.item) + DRAW_COPIES * _draw_bytes(model, settings)
+    if not ENGINES[settings.engine].runs_in_threads and settings.workers != 1:
+        needed += settings.chains * PROCESS_BYTES
     lighter = " (`--engine native` needs far less)" if settings.engine == "jags" else ""
     require_memory(
         needed * fits_at_once, f"sampling {settings.chains} chains through {settings.engine}{lighter}"
