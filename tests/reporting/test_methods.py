@@ -16,6 +16,8 @@ from irt_rg.reporting.methods import methods, priors_sentence
             "b ~ normal(mean 1, SD 3);",
             "eta ~ normal(mean 0, SD",
         ),
+        ({"priors": {"untimed_pi_sd": 0.7}}, "an SD of 0.7 for items with no time", "beta(1"),
+        ({"name": "no-rt"}, "logit pi ~ normal(mean mu_pi, SD sd_pi);", "no time"),
         ({"priors": FLAT_PI}, "pi ~ beta(1, 1)", "mu_pi"),
         ({"guessing": "person", "priors": {"pi": {"beta": [1, 9]}}}, "pi ~ beta(1, 9)", "sd_pi"),
         ({"name": "tm-rt"}, "(theta, tau) ~ inverse-Wishart(I, 2)", "pi"),
@@ -31,7 +33,7 @@ def test_the_priors_are_those_of_the_fit(settings, said, unsaid):
 
 def test_every_prior_setting_can_be_named():
     text = " ".join(priors_sentence(simulate(10, **s).model) for s in ({"discrimination": True}, EVERYTHING))
-    assert set(re.findall(r"(\w+) ~", text)) | {"covariance"} == set(Priors.model_fields)
+    assert set(re.findall(r"(\w+) ~", text)) | {"covariance", "untimed_pi_sd"} == set(Priors.model_fields)
 
 
 @pytest.mark.parametrize("settings", [{"name": "rasch"}, EVERYTHING])

@@ -104,4 +104,6 @@ def test_coefficients_come_with_their_confounding(evidence_of):
     assert [block.text for block in effects.blocks[:-2]] == cautions
     rows = {(row[1], row[2]): row[3] for row in effects.blocks[-1].rows}
     assert {name for name, _ in rows} == {"delta", "eta", "eta_beta", "eta_a", "effect_theta", "effect_tau"}
-    assert rows["delta", "position"] == f"{evidence.rows('delta').set_index('label')['mean']['position']:.3f}"
+    assert (
+        rows["delta", "position"] == f"{evidence.rows('delta').set_index('label')['mean']['position']:#.3g}"
+    )

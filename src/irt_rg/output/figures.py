@@ -56,7 +56,6 @@ STYLE: dict[str, Any] = {
     "legend.fontsize": 8,
     "lines.linewidth": 1.3,
     "savefig.dpi": 150,
-    "pdf.fonttype": 3,  # unlike type 42, it embeds the outlines of CJK fonts correctly
     "svg.fonttype": "none",  # real text, which a browser sets in its own fonts
     "svg.hashsalt": "irt-rg",  # the same figure gives the same file
 }

@@ -91,7 +91,10 @@ def _prior(model: Model, name: str) -> str:
         matrix = "I" if scale == 1 else f"{scale:g} I"
         return f"the covariance of ({', '.join(model.traits)}) ~ inverse-Wishart({matrix}, {df:g}){fixed}"
     covariates = " + covariate effects" if model.guess_covariates else ""
-    return f"logit pi ~ normal(mean mu_pi{covariates}, SD sd_pi)"
+    text = f"logit pi ~ normal(mean mu_pi{covariates}, SD sd_pi)"
+    if model.borrowing_items.any():
+        text += f", but with an SD of {model.priors.untimed_pi_sd:g} for items with no time of their own"
+    return text
 
 
 def _inverse_gamma(name: str, shape: float, scale: float) -> str:

@@ -30,7 +30,7 @@ def effects_finding(evidence: Evidence) -> Finding | None:
         rows = rows[~_is_intercept(evidence, name)]
         clear = rows[(rows["q2.5"] > 0) | (rows["q97.5"] < 0)]
         terms = [
-            f"{named([label])} {mean:+.3g}" for label, mean in zip(clear["label"], clear["mean"], strict=True)
+            f"{named([label])} {mean:+.2g}" for label, mean in zip(clear["label"], clear["mean"], strict=True)
         ]
         if len(rows):
             sentences.append(f"On {COEFFICIENTS[name]}: {listed(terms, most=5) or 'none is clear'}.")
@@ -58,10 +58,10 @@ def effects_section(evidence: Evidence) -> Section | None:
         "Effect on": [COEFFICIENTS[name] for name in rows["parameter"]],
         "Parameter": rows["parameter"],
         "Of": rows["label"],
-        "Mean|.3f": rows["mean"],
-        "SD|.3f": rows["sd"],
-        "2.5%|.3f": rows["q2.5"],
-        "97.5%|.3f": rows["q97.5"],
+        "Mean|#.3g": rows["mean"],
+        "SD|#.3g": rows["sd"],
+        "2.5%|#.3g": rows["q2.5"],
+        "97.5%|#.3g": rows["q97.5"],
     }
     blocks.append(table("These are associations: they show a cause only where the design does.", columns))
     return Section("effects", "Features and covariates", blocks)

@@ -39,7 +39,7 @@ def where_finding(evidence: Evidence) -> Finding | None:
     order = np.argsort(-share)[: np.isfinite(share).sum()]
     top = listed(f"{named([evidence.model.test.items[item]])} ({share[item]:.1%})" for item in order[:3])
     detail = f"The median item has {np.nanmedian(share):.1%}, and the lowest {np.nanmin(share):.1%}."
-    return Finding("Where", "extent", f"Guessing is most common on {top}.", detail)
+    return Finding("Where", "extent", f"The items with the most guessing are {top}.", detail)
 
 
 def who_finding(evidence: Evidence) -> Finding | None:
@@ -148,7 +148,9 @@ def _item_charts(evidence: Evidence) -> list[Block]:
     model, rows = evidence.model, evidence.rows("pi")
     typical = " for a typical person" if model.guesses_by_person else ""
     caption = f"Each item's probability pi of a response in the class{typical}, with its 95% interval."
-    if not model.timed_items.all():
+    if model.borrowing_items.any():
+        caption += " Where no time informs it, the prior holds pi near that of the timed items."
+    elif not model.timed_items.all():
         caption += " Where no time informs it, pi also absorbs low discrimination."
     charts: list[Block] = [Chart("pi", caption, partial(item_rates, rows, model.timed_items))]
     if len(rows) > MOST_LABELS:
