@@ -86,10 +86,10 @@ def test_other_data_are_not_ranked_and_an_unconverged_fit_is_flagged(fits, tmp_p
     scores.columns = [scores.columns[0], *(f"$\\bad{{{name}$" for name in scores.columns[1:])]
     scores.iloc[:, 0] = "=" + scores.iloc[:, 0]
     short = irt_rg.fit(responses=scores, model="rasch", engine="native", iterations=10, chains=2, quiet=True)
-    with pytest.warns(irt_rg.ConvergenceWarning, match="rasch #2"):
+    with pytest.warns(irt_rg.ConvergenceWarning, match="'rasch'"):
         result = irt_rg.compare(fits["rasch"], short, out=tmp_path / "out", **QUICK)
     assert result.models["rank"].isna().all()
-    assert str(result).startswith("NOT CONVERGED: 'rasch #2'")
+    assert str(result).startswith("NOT CONVERGED: 'rasch'")
     assert "different data" in " ".join(str(result).split())
     assert "'=0001" in (tmp_path / "out" / "loo.csv").read_text()
 

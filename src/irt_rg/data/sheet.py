@@ -73,11 +73,11 @@ class Sheet(ABC):
 
 def person_column(table: Table) -> str | None:
     """The column of IDs; "" for unnamed row names, and None if there is neither."""
+    found = [column for column in table.columns if column.casefold() in ("id", "person")]
     if named := table.settings.person:
-        if table.find(named) is None and table.row_labels == "" and table.layout is None:
+        if not found and table.find(named) is None and table.row_labels == "" and table.layout is None:
             return ""  # a frame's index
         return table.require(named, "data.person")
-    found = [column for column in table.columns if column.casefold() in ("id", "person")]
     if len(found) > 1:
         raise InputError(
             f"{table.name}: both {listing(found)} could hold the IDs. Name one in `data.person`."
