@@ -48,6 +48,6 @@ class Engine:
 
 
 ENGINES = {
-    "jags": Engine("jags", burn_in=500, first_check=500, likelihood_stride=2, runs_in_threads=False),
+    "jags": Engine("jags", burn_in=300, first_check=500, likelihood_stride=2, runs_in_threads=False),
     "native": Engine("native", burn_in=150, first_check=200, likelihood_stride=10, runs_in_threads=True),
 }

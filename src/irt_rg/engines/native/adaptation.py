@@ -57,6 +57,11 @@ class Adaptation:
         elif iteration in self._window_ends and n_draws >= 5:
             self._end_window(tuning, n_draws, is_last=iteration == self._window_ends[-1])
 
+    def still_needed(self) -> dict[str, NDArray]:
+        """The part of `memory` that a saved chain must carry."""
+        counts = self.memory["counts"]
+        return self.memory if counts[0] < self._burn_in else {"counts": counts}
+
     def _record(self, draw: int) -> None:
         walker, memory = self._walker, self.memory
         for k, vector in enumerate((walker.current.state.position, walker.work.gradient)):

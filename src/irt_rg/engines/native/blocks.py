@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.compiler import routine, viewer
+from irt_rg.engines.native.compiler import inlined, viewer
 from irt_rg.engines.native.fastmath import ONE
 from irt_rg.engines.native.graph import CONTIGUOUS
 from irt_rg.engines.native.layout import BLOCK_SIZE, Layout
@@ -29,7 +29,7 @@ def read(data: Layout, block: Any, role: int, values: NDArray, scratch: NDArray)
     return scratch[role][: block.size]
 
 
-@routine
+@inlined
 def place(data: Layout, block: Any, role: int, k: int) -> int:
     """Where the ability, speed or zeta of the block's k-th person lies."""
     if block.gather[role] == CONTIGUOUS:
@@ -37,13 +37,13 @@ def place(data: Layout, block: Any, role: int, k: int) -> int:
     return np.int64(data.indices[block.gather[role] + k])  # type: ignore[return-value]
 
 
-@routine
+@inlined
 def rate_varies(data: Layout) -> bool:
     """Whether the prior probability of a guess differs along a row."""
     return data.has_zeta or len(data.within) > 0
 
 
-@routine
+@inlined
 def add_covariates(data: Layout, row: Any, values: NDArray, zeta: NDArray, out: NDArray) -> None:
     """What each slot adds to the item's logit of guessing."""
     clear(out)

@@ -69,6 +69,7 @@ class NativeChain:
 
     def restore(self, state: dict[str, NDArray]) -> None:
         point, tuning = self._walker.current, self._tuning
+        self._adaptation.memory["counts"][:] = state["counts"]
         for name, array in self._arrays().items():
             array[...] = state[name]
         tuning.metric = Metric(*(np.array(state[name]) for name in Metric._fields))
@@ -84,7 +85,7 @@ class NativeChain:
         point = self._walker.current
         return {
             **point.state._asdict(),
-            **self._adaptation.memory,
+            **self._adaptation.still_needed(),
             "centring": self._walker.centring.view(np.float32),
             "statistics": self._counts,
         }

@@ -32,7 +32,7 @@ def routine[F: Callable](function: F) -> F:
 
 
 def inlined[F: Callable](function: F) -> F:
-    """Compile a scalar function that loops call, and that must vanish into them to be vectorised."""
+    """Compile a function that must vanish into its caller: to be vectorised, or to spare a costly call."""
     compiled: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
     return compiled
 

@@ -21,14 +21,14 @@ from irt_rg.engines.native.blocks import (
     read,
 )
 from irt_rg.engines.native.cell import by_score, score_probability
-from irt_rg.engines.native.compiler import routine, viewer
+from irt_rg.engines.native.compiler import inlined, viewer
 from irt_rg.engines.native.fastmath import HALF, ONE, ZERO, Real, exp
 from irt_rg.engines.native.graph import CONTIGUOUS
 from irt_rg.engines.native.layout import ABILITY, MIXED_SCORE_AND_TIME, SCORE, SPEED, TIME, ZETA, Layout
 from irt_rg.engines.native.vectors import clear, dot, scatter_add
 
 
-@routine
+@inlined
 def add_gradient(data: Layout, values: NDArray, slopes: NDArray, scratch: NDArray) -> None:
     for k in range(scratch.shape[1]):
         scratch[PRIOR_ODDS, k] = ONE
@@ -70,18 +70,17 @@ def add_gradient(data: Layout, values: NDArray, slopes: NDArray, scratch: NDArra
 
         for role in range(SLOPES):
             if block.gather[role] != CONTIGUOUS:
-                scatter_add(
-                    slopes, data.indices[block.gather[role] :], ONE, scratch[SLOPES + role][: block.size]
-                )
+                collected = scratch[SLOPES + role][: block.n_persons]
+                scatter_add(slopes, data.indices[block.gather[role] :], ONE, collected)
 
 
-@routine
+@inlined
 def _exponentiate(out: NDArray, factor: Real, source: NDArray, origin: Real) -> None:
     for k in range(len(out)):
         out[k] = exp(factor * (source[k] - origin))
 
 
-@routine
+@inlined
 def _score_gradient(
     data: Layout,
     row: Any,
@@ -92,8 +91,8 @@ def _score_gradient(
     odds: NDArray,
 ) -> None:
     signs = data.sign[row.start :]
-    b, a = values[row.b], exp(values[row.log_a])
-    item_odds = ONE if data.has_a else exp(b)
+    b = values[row.b]
+    a, item_odds = (exp(values[row.log_a]), ONE) if data.has_a else (ONE, exp(b))
     total = moment = ZERO
     for k in range(len(ability)):
         sign = np.float32(signs[k])
@@ -105,7 +104,7 @@ def _score_gradient(
     slopes[row.log_a] += moment - b * total
 
 
-@routine
+@inlined
 def _time_gradient(
     data: Layout, row: Any, values: NDArray, slopes: NDArray, speed: NDArray, by_speed: NDArray
 ) -> None:
@@ -122,7 +121,7 @@ def _time_gradient(
     slopes[row.log_alpha] += by_log_alpha
 
 
-@routine
+@inlined
 def _weigh_times(
     data: Layout, row: Any, values: NDArray, speed: NDArray, prior: NDArray, out: NDArray
 ) -> None:
@@ -140,7 +139,7 @@ def _weigh_times(
         out[k] = prior[k] * exp(out[k])
 
 
-@routine
+@inlined
 def _mixed_score_gradient(
     data: Layout,
     row: Any,
@@ -154,8 +153,8 @@ def _mixed_score_gradient(
 ) -> None:
     """The gradient of a solution's score, weighted by its probability; `guessed` gets the rest of that."""
     signs = data.sign[row.start :]
-    b, a, unscored = values[row.b], exp(values[row.log_a]), exp(values[row.logit_pi])
-    item_odds = ONE if data.has_a else exp(b)
+    b, unscored = values[row.b], exp(values[row.logit_pi])
+    a, item_odds = (exp(values[row.log_a]), ONE) if data.has_a else (ONE, exp(b))
     right, wrong = unscored * row.chance, unscored * (ONE - row.chance)
     total = moment = ZERO
     for k in range(len(ability)):
@@ -171,7 +170,7 @@ def _mixed_score_gradient(
     slopes[row.log_a] += moment - b * total
 
 
-@routine
+@inlined
 def _mixed_time_gradient(
     data: Layout,
     row: Any,
@@ -201,7 +200,7 @@ def _mixed_time_gradient(
     slopes[data.log_alpha0] += by_log_alpha0
 
 
-@routine
+@inlined
 def _guess_rate_gradient(
     data: Layout,
     row: Any,

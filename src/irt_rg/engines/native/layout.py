@@ -19,11 +19,11 @@ from irt_rg.engines.native.hierarchy import Hierarchy
 SCORE, TIME, MIXED_SCORE, MIXED_SCORE_AND_TIME = range(4)
 
 BLOCK_SIZE = 1024  # persons, few enough that their values and gradients stay in the fastest cache
-MIN_DENSITY = 0.5  # below this, gathering persons for a new block costs less than computing on empty cells
+MIN_DENSITY = 0.6  # below this, gathering persons for a new block costs less than computing on empty cells
 
 ABILITY, SPEED, ZETA = range(3)
 BLOCK = np.dtype(
-    [(name, np.int64) for name in ("size", "first_row", "last_row")]
+    [(name, np.int64) for name in ("size", "n_persons", "first_row", "last_row")]
     + [(name, np.int64, 3) for name in ("source", "gather")]  # by ABILITY, SPEED and ZETA
 )
 ROW = np.dtype(
@@ -66,7 +66,8 @@ class Packer:
         self._seconds = None if seconds is None else seconds.T
         self._scores = np.ascontiguousarray(model.data.scores.T)
         self._cell_keys = model.cells.person.astype(np.int64) * len(model.test.items) + model.cells.item
-        for testlet, persons, pages in self._page_groups():
+        # In order of size, so that the processor foresees where each short loop ends.
+        for testlet, persons, pages in sorted(self._page_groups(), key=lambda group: len(group[1])):
             for start in range(0, len(persons), BLOCK_SIZE):
                 self._add_block(testlet, persons[start : start + BLOCK_SIZE], pages)
 
@@ -126,7 +127,7 @@ class Packer:
             if model.settings.times:
                 self._add_row(TIME, items[0], persons, size)
         self.block_persons.append(persons)
-        self._blocks.append((size, first_row, len(self._rows), source, gather))
+        self._blocks.append((size, len(persons), first_row, len(self._rows), source, gather))
 
     def _person_places(self, trait: str, effect: str, testlet: int, persons: NDArray) -> NDArray[np.intp]:
         hierarchy, model = self._hierarchy, self._model

@@ -3,23 +3,23 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.compiler import kernel, routine
+from irt_rg.engines.native.compiler import inlined, kernel
 from irt_rg.engines.native.fastmath import ZERO, Real
 
 
-@routine
+@inlined
 def clear(out: NDArray) -> None:
     for k in range(len(out)):
         out[k] = ZERO
 
 
-@routine
+@inlined
 def add_scaled(out: NDArray, factor: Real, source: NDArray) -> None:
     for k in range(len(out)):
         out[k] += factor * source[k]
 
 
-@routine
+@inlined
 def dot(first: NDArray, second: NDArray) -> Real:
     total = ZERO
     for k in range(len(first)):
@@ -27,13 +27,13 @@ def dot(first: NDArray, second: NDArray) -> Real:
     return total
 
 
-@routine
+@inlined
 def gather(out: NDArray, values: NDArray, places: NDArray) -> None:
     for k in range(len(out)):
         out[k] = values[places[k]]
 
 
-@routine
+@inlined
 def scatter_add(values: NDArray, places: NDArray, factor: Real, source: NDArray) -> None:
     for k in range(len(source)):
         values[places[k]] += factor * source[k]
