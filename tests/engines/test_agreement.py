@@ -29,6 +29,7 @@ OTHER_PRIORS = {
     **{"eta": normal(0.5, 0.2), "eta_beta": normal(1.5, 0.5), "eta_a": normal(-0.1, 0.2)},
     **{"sd_b": normal(0.5, 0.2), "sd_beta": normal(0.4, 0.2), "sd_a": normal(0.3, 0.1)},
     **{"effect_theta": normal(0.4, 0.2), "effect_tau": normal(-0.3, 0.1), "delta": normal(0.3, 0.2)},
+    "untimed_pi_sd": 0.15,
     "covariance": {"inverse_wishart": {"scale": 4, "df": 8}},
     "var_gamma": {"inverse_gamma": {"shape": 4, "scale": 2}},
     "var_lambda": {"inverse_gamma": {"shape": 3, "scale": 0.6}},

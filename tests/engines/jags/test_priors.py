@@ -30,6 +30,7 @@ PRIORS = {
     "alpha0": normal(0.5, 1),
     "mu_pi": normal(-2, 0.5),
     "sd_pi": normal(0.2, 0.3),
+    "untimed_pi_sd": 0.15,
     "eta": normal(0.5, 0.3),
     "eta_beta": normal(1, 0.2),
     "eta_a": normal(-0.1, 0.2),
@@ -78,7 +79,8 @@ def test_free_item_parameters(jags):
     assert_follows(np.log(draws["a"]), stated("a"))
     assert_follows(draws["var_gamma"], stats.invgamma(3, scale=2))
     assert_follows(draws["var_lambda"], stats.invgamma(2, scale=0.3))
-    pooled = (logit(draws["pi"]) - draws["mu_pi"][:, None]) / draws["sd_pi"][:, None]
+    spread = np.where(model.timed_items, draws["sd_pi"][:, None], 0.15)
+    pooled = (logit(draws["pi"]) - draws["mu_pi"][:, None]) / spread
     standard = [(draws["b"] - 0.7) / 0.4, (draws["beta"] - 3) / 0.3, draws["theta"], pooled]
     assert_independent_standard_normal(np.hstack(standard))
     bound = draws["beta"][:, model.test.page_size == 1].min(axis=1)

@@ -98,4 +98,6 @@ def _guess_nodes(model: Model, start: Values, rng: np.random.Generator) -> Value
     _, probability = cell_log_likelihood(model, start)
     assert probability is not None
     guess = rng.random(n_timed) < probability[order[:n_timed]]
-    return {"logit_pi_raw": log_odds, "pi_person": logistic(log_odds), "guess": guess}
+    if not model.pools_guessing:
+        return {"guess": guess, "pi_person": logistic(log_odds)}
+    return {"guess": guess, "logit_pi_part": log_odds, "mu_pi_part": start["mu_pi"], "pi_level": np.zeros(1)}
