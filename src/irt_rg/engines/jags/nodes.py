@@ -83,8 +83,7 @@ def _testlet_nodes(model: Model, start: Values) -> Values:
     effects = model.testlet_effects
     nodes = {f"precision_{name}": 1 / start[f"var_{name}"] for name in effects}
     if "gamma" in effects:
-        nodes["gamma_unscaled"] = start["gamma"][effects["gamma"].observed]
-        nodes["gamma_scale"] = np.ones(len(effects["gamma"].testlets))
+        nodes["gamma_standard"] = (start["gamma"] / np.sqrt(start["var_gamma"]))[effects["gamma"].observed]
     if "lambda" in effects:
         nodes["testlet_speed"] = (start["tau"][:, None] + start["lambda"])[effects["lambda"].observed]
         nodes["lambda_shift"] = np.zeros(len(effects["lambda"].testlets))
