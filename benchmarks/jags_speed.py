@@ -9,9 +9,11 @@ import json
 import time
 
 import numpy as np
+from jags_printed import CACHE, MONITORED, sample_printed  # also puts tests/ on the path
+
+# isort: split
 from engines.monte_carlo import differences, disagreements
 from factories import simulation_1
-from jags_printed import CACHE, MONITORED, sample_printed  # also puts tests/ on the path
 
 from irt_rg.engines import ENGINES
 from irt_rg.model.specification import Model, Values
