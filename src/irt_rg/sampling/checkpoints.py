@@ -15,6 +15,7 @@ from irt_rg.sampling.plan import Plan
 from irt_rg.sampling.state import UNREADABLE, State, read_state, write_state
 
 INTERVAL = 20.0  # seconds between the checkpoints of a chain
+PAUSE_FACTOR = 100  # or this many times what the last one took to write, if that is longer
 
 
 class Checkpoints:
@@ -25,6 +26,7 @@ class Checkpoints:
         self.fingerprint = ""
         self.opened = time.monotonic()
         self.last_saved: dict[int, float] = {}
+        self.write_seconds = 0.0
 
     def open(self, model: Model, settings: SamplerSettings, plan: Plan) -> None:
         # All that decides the draws. The targets only decide how many there are.
@@ -33,7 +35,8 @@ class Checkpoints:
         self.opened, self.last_saved = time.monotonic(), {}
 
     def is_due(self, chain: int) -> bool:
-        return time.monotonic() - self.last_saved.get(chain, self.opened) >= self.interval
+        pause = max(self.interval, PAUSE_FACTOR * self.write_seconds) if self.interval else 0
+        return time.monotonic() - self.last_saved.get(chain, self.opened) >= pause
 
     @property
     def exist(self) -> bool:
@@ -41,12 +44,14 @@ class Checkpoints:
 
     def write(self, chain: int, state: State) -> None:
         """Replace the chain's checkpoint. If that fails, the last one stays."""
+        began = time.monotonic()
         try:
             self.folder.mkdir(exist_ok=True)
             with replacing(self._path(chain)) as partial:
                 write_state(state, partial)
         finally:
             self.last_saved[chain] = time.monotonic()
+            self.write_seconds = self.last_saved[chain] - began
 
     def read(self, chain: int) -> State | None:
         """None where there is no checkpoint, or a damaged one: that chain then starts again."""
