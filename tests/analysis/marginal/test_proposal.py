@@ -8,6 +8,7 @@ from scipy import stats
 from scipy.special import expit, logsumexp
 
 from irt_rg.analysis.marginal.batch import Calibration
+from irt_rg.analysis.marginal.modes import find_modes
 from irt_rg.analysis.marginal.noise import scramble, subkeys
 from irt_rg.analysis.marginal.proposal import fit_proposals, log_mean_exp
 from irt_rg.model.specification import build_model
@@ -94,3 +95,24 @@ def test_both_a_fast_solver_and_a_steady_guesser_are_counted():
     found, error = integrate(model, values)
     assert_within_error(found, exact, np.hypot(error, 1e-3))  # the grid's own error
     assert error.max() < 0.02
+
+
+@pytest.mark.parametrize("guessing", ["person", "both"])
+def test_a_steady_guesser_is_found_however_rare_the_population_makes_one(guessing):
+    truth = {"beta": 2.7, "alpha": 3.2, "beta0": 1.5, "alpha0": 1.2, "var_tau": 0.06, "b": 0.0}
+    truth |= {"mu_pi": -5.3, "sd_pi": 3.7, "pi": 0.005, "var_zeta": 13.0}
+    simulated = simulate(12, [(1,)] * 16, name="mm-rg", guessing=guessing, truth=truth)
+    values, rng = population(simulated.model, simulated.truth), np.random.default_rng(3)
+    data = replace(
+        simulated.model.data,
+        seconds=rng.lognormal(1.5, 0.45, (12, 16)),
+        scores=(rng.random((12, 16)) < 0.25).astype(np.int8),
+    )
+    model = build_model(data, simulated.model.settings)
+    exact = brute_force(model, values)
+    guesser, error = exact.mean(exact.persons["tau"] < 0.6)
+    likely = guesser - 3 * error > 0.3
+    assert likely.sum() >= 3
+
+    [(modes, shares, _)] = Calibration(model, as_draws(values)).map_batches(find_modes, workers=1)
+    assert ((shares * (modes.mean[:, :, 1, 0] < 0.6)).sum(axis=1)[likely] > 0.1).all()

@@ -8,6 +8,8 @@ from irt_rg.analysis.marginal.kernel import LANES
 from irt_rg.analysis.marginal.prior import Normals
 
 _MODES = 3
+_START_ABILITIES = (-1.5, 1.5, 0.0)  # in SDs
+_START_GUESS_LOGITS = (-4.0, 0.0, 3.0)
 _STEPS = 8
 _LONGEST_STEP = 1.5
 _DISTINCT = 3.0  # SDs between two modes
@@ -59,14 +61,24 @@ def _climb(batch: Batch, prior: Normals) -> tuple[NDArray, NDArray]:
 
 
 def _starts(batch: Batch, prior: Normals) -> NDArray:
-    """Speeds across all that the person's times imply, each with the other traits low and with them high."""
+    """Speeds across all that the person's times imply, as a solver's, a guesser's and one's who is both.
+
+    The rates of guessing ignore the prior: however rare steady guessers are, one's data can outweigh it.
+    """
     calibration, entries = batch.calibration, batch.entries
-    sd = np.sqrt(np.linalg.diagonal(prior.covariance))[..., None]
-    traits = (prior.mean + np.minimum(1.5 * sd, 3) * np.resize([-1, 1], LANES)).astype(np.float32)
-    if "tau" in calibration.prior.names:
+    items, names = calibration.items, calibration.prior.names
+    traits = np.repeat(prior.mean, LANES, axis=-1)
+    traits[:, 0] += prior.root[:, 0, :1] * np.resize(_START_ABILITIES, LANES)
+    if "zeta" in names:
+        traits[:, -1] = (
+            np.resize(_START_GUESS_LOGITS, LANES) - items.guess_logit[calibration.centre, :-1].mean()
+        )
+    if "tau" in names:
         grid, real = batch.entry_grid()
-        speed = calibration.items.beta[calibration.centre, entries.page[grid]] - entries.log_time[grid]
+        speed = items.beta[calibration.centre, entries.page[grid]] - entries.log_time[grid]
         speed = np.column_stack([np.where(real & entries.timed[grid], speed, np.nan), prior.mean[:, 1]])
-        spaced = np.linspace(np.nanmin(speed, axis=1), np.nanmax(speed, axis=1), LANES // 2 - 1, axis=1)
-        traits[:, 1] = np.column_stack([prior.mean[:, 1], spaced]).repeat(2, axis=1)
+        usual = len(_START_GUESS_LOGITS)  # each kind of start is also tried at the population's speed
+        traits[:, 1, usual:] = np.linspace(
+            np.nanmin(speed, axis=1), np.nanmax(speed, axis=1), LANES - usual
+        ).T
     return traits
