@@ -19,7 +19,7 @@ from irt_rg.errors import ConvergenceWarning
 from irt_rg.model.checks import check_model
 from irt_rg.model.specification import build_model
 from irt_rg.output.convergence_text import convergence_lines
-from irt_rg.output.folder import sibling, staged_folder
+from irt_rg.output.folder import staged_folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -66,7 +66,6 @@ class Lltm(Analysis):
         self.folder = None
         if self.fit and self._owns_fit:
             replace(self.fit).save(scratch / FIT_FOLDER)
-            sibling(scratch / FIT_FOLDER, "lock").unlink(missing_ok=True)
             self.fit = replace(self.fit, folder=folder / FIT_FOLDER)
         (scratch / "summary.txt").write_text(f"{self}\n", encoding="utf-8")
         self.folder = folder
