@@ -10,7 +10,7 @@ from irt_rg.engines import ENGINES
 from irt_rg.model.generate import draw_data
 from irt_rg.model.likelihood import log_likelihood
 from irt_rg.model.parameters import coordinates, parameters
-from irt_rg.model.population import covariance_values, draw_persons, pooled_logit_mean, pooled_logit_sd
+from irt_rg.model.population import covariance_values, draw_item_logits, draw_persons
 from irt_rg.model.specification import build_model
 
 LAYOUT = [(1,), (1,), (1, 1), (2,)]
@@ -68,7 +68,7 @@ def draw_prior(model, rng):
     if model.has_guess_times:
         values["beta0"] = normal("beta0", high=values["beta"][model.test.page_size == 1].min())
     if model.guesses_by_item and model.pools_guessing:
-        values["pi"] = expit(rng.normal(pooled_logit_mean(model, values), pooled_logit_sd(model, values)))
+        values["pi"] = expit(draw_item_logits(model, values, rng))
     elif model.guesses_by_item:
         values["pi"] = rng.beta(*priors.pi.beta, len(model.test.items))
     values |= covariance_values(model, _draw_covariance(model, rng))

@@ -10,7 +10,7 @@ from irt_rg.config.model import ModelSettings
 from irt_rg.data.dataset import MISSING, NONE, Dataset, Structure
 from irt_rg.model.generate import draw_data
 from irt_rg.model.parameters import parameters
-from irt_rg.model.population import draw_persons, pooled_logit_mean, pooled_logit_sd
+from irt_rg.model.population import draw_item_logits, draw_persons
 from irt_rg.model.specification import Model, build_model
 
 # A layout lists testlets as tuples of page sizes; (1,) is an independent item.
@@ -97,7 +97,7 @@ def true_values(model, rng, given):
         linear = rng.normal(fitted, values.get(regression.residual_sd, 0.0))
         values[target] = np.exp(linear) if target == "a" else linear
     if model.guesses_by_item and (model.guess_covariates or model.guesses_by_person):
-        values["pi"] = expit(rng.normal(pooled_logit_mean(model, values), pooled_logit_sd(model, values)))
+        values["pi"] = expit(draw_item_logits(model, values, rng))
     table = parameters(model)
     values = {
         name: np.broadcast_to(given.get(name, value), np.shape(value)).astype(float)

@@ -8,7 +8,7 @@ from irt_rg.engines.native.graph import BELOW_LEAST, CONTIGUOUS, LINEAR, NORMAL
 from irt_rg.engines.native.graph_kernels import SOFTNESS
 from irt_rg.engines.native.translate import read_values
 from irt_rg.model.likelihood import log_likelihood
-from irt_rg.model.population import pooled_logit_mean, pooled_logit_sd, trait_covariance, trait_means
+from irt_rg.model.population import pooled_logit_mean, trait_covariance, trait_means
 
 
 def log_density(target, centring, position):
@@ -84,12 +84,12 @@ def guessing_prior(model, values):
         return total
     logits = logit(values["pi"]) if model.guesses_by_item else values["zeta"]
     if model.pools_guessing:
-        total += positive_normal(model, "sd_pi", values)
+        deviations = logits - pooled_logit_mean(model, values)
+        borrows = model.borrowing_items if model.guesses_by_item else np.zeros(len(logits), bool)
+        own = deviations[~borrows]
+        total += stats.norm.logpdf(deviations[borrows], own.mean(), model.priors.untimed_pi_sd).sum()
         return (
-            total
-            + stats.norm.logpdf(
-                logits, pooled_logit_mean(model, values), pooled_logit_sd(model, values)
-            ).sum()
+            total + stats.norm.logpdf(own, 0, values["sd_pi"]).sum() + positive_normal(model, "sd_pi", values)
         )
     rate = expit(logits)
     return total + (stats.beta.logpdf(rate, *model.priors.pi.beta) + np.log(rate * (1 - rate))).sum()

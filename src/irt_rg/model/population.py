@@ -49,11 +49,12 @@ def pooled_logit_mean(model: Model, values: Values) -> NDArray:
     return np.full(len(model.test.items) if model.guesses_by_item else model.n_persons, values["mu_pi"])
 
 
-def pooled_logit_sd(model: Model, values: Values) -> NDArray:
-    """The prior SD of logit pi, to go with `pooled_logit_mean`."""
-    if not model.guesses_by_item:
-        return np.full(model.n_persons, values["sd_pi"])
-    return np.where(model.borrowing_items, model.priors.untimed_pi_sd, values["sd_pi"])
+def draw_item_logits(model: Model, values: Values, rng: np.random.Generator) -> NDArray:
+    """logit pi from the pooled prior. Items that borrow scatter about the others' mean, not about mu_pi."""
+    borrows = model.borrowing_items
+    deviations = rng.normal(0, np.where(borrows, model.priors.untimed_pi_sd, values["sd_pi"]))
+    deviations[borrows] += deviations[~borrows].mean()
+    return pooled_logit_mean(model, values) + deviations
 
 
 def draw_persons(model: Model, values: Values, rng: np.random.Generator) -> Values:

@@ -7,7 +7,7 @@ from irt_rg.config.study_values import Distribution, Value
 from irt_rg.errors import InputError
 from irt_rg.model.likelihood import logistic, logit
 from irt_rg.model.parameters import CORRELATIONS, coordinates, parameters
-from irt_rg.model.population import draw_persons, pooled_logit_mean, pooled_logit_sd, trait_covariance
+from irt_rg.model.population import draw_item_logits, draw_persons, trait_covariance
 from irt_rg.model.specification import Model, Values
 from irt_rg.study.layout import group_names, testlet_names
 from irt_rg.study.seeds import Seeds
@@ -51,8 +51,7 @@ def draw_truth(model: Model, given: dict[str, Value], item_seeds: Seeds, seeds: 
     }
     values |= _explained_parameters(model, values, item_seeds)
     if model.guesses_by_item and "pi" not in values:
-        mean, spread = pooled_logit_mean(model, values), pooled_logit_sd(model, values)
-        values["pi"] = logistic(item_seeds.stream("truth", "pi").normal(mean, spread))
+        values["pi"] = logistic(draw_item_logits(model, values, item_seeds.stream("truth", "pi")))
     if np.linalg.eigvalsh(trait_covariance(model, values)).min() <= 0:
         raise InputError("The correlations under `truth` are impossible together. Make them weaker.")
 

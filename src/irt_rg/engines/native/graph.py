@@ -6,7 +6,7 @@ effect of the model, so the kernels need know none of them by name.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -53,6 +53,20 @@ class Run:
 
     def all(self) -> NDArray[np.intp]:
         return self.at(np.arange(self.size))
+
+
+@dataclass(frozen=True, eq=False)
+class Interleaved(Run):
+    """A parameter whose elements lie in several nodes."""
+
+    places: NDArray[np.intp]
+
+    @property
+    def slice(self) -> Any:
+        return self.places
+
+    def at(self, index: ArrayLike) -> NDArray[np.intp]:
+        return self.places[np.asarray(index, np.intp)]
 
 
 # A coefficient's place, and the place of its source for each element.

@@ -12,6 +12,7 @@ from irt_rg.engines.native.graph import (
     LOG_SD_INVERSE_GAMMA,
     LOGIT_BETA,
     GraphBuilder,
+    Interleaved,
     Run,
     Term,
 )
@@ -111,20 +112,24 @@ class Hierarchy:
         if isinstance(model.priors.pi, BetaPrior):
             self.runs[name] = builder.fixed_prior(LOGIT_BETA, precision, model.priors.pi.beta)
             return
-        terms: list[Term] = [(self.runs["mu_pi"].start, builder.constant(np.ones(len(counts))).all())]
-        if model.guess_covariates:
-            terms += self._regression_terms("delta", model.guess_covariates.between)
         borrows = model.borrowing_items if name == "pi" else np.zeros(len(counts), bool)
-        fixed_spread = builder.constant(np.log(model.priors.untimed_pi_sd))
-        pieces = [
-            builder.normal(
-                precision[part],
-                [(factor, places[part]) for factor, places in terms],
-                (fixed_spread if borrows[part[0]] else self.runs["sd_pi"]).start,
-            )
-            for part in np.split(np.arange(len(counts)), np.flatnonzero(np.diff(borrows)) + 1)
-        ]
-        self.runs[name] = Run(pieces[0].start, len(counts))
+        between = model.guess_covariates.between if model.guess_covariates else np.zeros((len(counts), 0))
+
+        def around(level: Run, units: NDArray, covariates: NDArray, log_sd: Run) -> Run:
+            terms: list[Term] = [(level.start, builder.constant(np.ones(units.sum())).all())]
+            if model.guess_covariates:
+                terms += self._regression_terms("delta", covariates[units])
+            return builder.normal(precision[units], terms, log_sd.start)
+
+        own = self.runs[name] = around(self.runs["mu_pi"], ~borrows, between, self.runs["sd_pi"])
+        if borrows.any():
+            share = builder.constant(1 / own.size).start
+            mean = builder.linear([(share, place) for place in own.all()[:, None]])
+            spread = builder.constant(np.log(model.priors.untimed_pi_sd))
+            borrowed = around(mean, borrows, between - between[~borrows].mean(axis=0), spread)
+            places = np.empty(len(counts), np.intp)
+            places[~borrows], places[borrows] = own.all(), borrowed.all()
+            self.runs[name] = Interleaved(own.start, len(places), places)
 
     def _add_population(self) -> None:
         model, builder = self.model, self.builder

@@ -163,4 +163,4 @@ class Packer:
 
     def _place(self, name: str, index: int = 0) -> int:
         runs = self._hierarchy.runs
-        return int(runs[name].start + index) if name in runs else self._zeros.start
+        return int(runs[name].at(index)) if name in runs else self._zeros.start
