@@ -73,7 +73,7 @@ class Priors(Settings):
     beta0: NormalPrior = _normal(variance=10)
     alpha0: NormalPrior = _normal(variance=10)
     pi: Literal["pooled"] | BetaPrior = "pooled"
-    mu_pi: NormalPrior = _normal(mean=-3, sd=2)
+    mu_pi: NormalPrior = _normal(mean=-4, sd=2)
     sd_pi: NormalPrior = _normal(sd=0.5)
     untimed_pi_sd: PositiveFloat = 0.3
     delta: NormalPrior = _normal(sd=2)
