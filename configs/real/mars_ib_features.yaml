@@ -12,4 +12,5 @@ model:
   guessing: both
   features: ../../../shared/data/mars_ib/lltm_design.csv
   residual: true
+  priors: {mu_pi: {normal: {mean: -3, sd: 2}}}  # the figures in the docs are under this prior
 sampler: {engine: native}

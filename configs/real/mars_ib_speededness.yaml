@@ -10,4 +10,5 @@ model:
   name: mm-rg
   guessing: both
   guess_covariates: "~ trial"
+  priors: {mu_pi: {normal: {mean: -3, sd: 2}}}  # the figures in the docs are under this prior
 sampler: {engine: native}
