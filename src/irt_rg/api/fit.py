@@ -194,7 +194,7 @@ def _saved_already(run: FitRun) -> Fit | None:
     """The fit in the run's folder, if it is the one that the run would make."""
     with suppress(InputError):
         saved = load(run.out) if run.out else None
-        if saved and saved.run["fingerprint"] == fingerprint(run.model):
+        if saved and fingerprint(saved.posterior.model) == fingerprint(run.model):
             same_workers = saved.config.sampler.model_copy(update={"workers": run.sampler.workers})
             return saved if same_workers.model_dump() == run.sampler.model_dump() else None
     return None

@@ -10,11 +10,16 @@ from irt_rg.model.specification import Model
 
 def fingerprint(model: Model) -> str:
     """Equal for models with the same posterior and labels, wherever their files are."""
-    test, data = model.test, model.data
     paths = {features for features, _ in FEATURE_SETTINGS.values()}  # their matrices count instead
-    switches = model.settings.model_dump_json(exclude=paths, exclude_defaults=True)
+    switches = model.settings.model_dump_json(exclude=paths)
+    return hashlib.sha256(f"{switches}{data_fingerprint(model)}".encode()).hexdigest()
+
+
+def data_fingerprint(model: Model) -> str:
+    """A hash of the observations, labels and designs that the model uses."""
+    test, data = model.test, model.data
     labels = (data.persons, test.items, test.pages, test.testlets, sorted(model.regressions))
-    digest = hashlib.sha256(repr((switches, labels)).encode())
+    digest = hashlib.sha256(repr(labels).encode())
     arrays: list[np.ndarray] = [data.scores, test.item_page, test.item_testlet, test.options]
     if model.settings.times and data.seconds is not None:
         arrays.append(data.seconds)

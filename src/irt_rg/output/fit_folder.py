@@ -15,7 +15,7 @@ from irt_rg.data.load import load_dataset
 from irt_rg.data.spreadsheet import read_csv, write_csv
 from irt_rg.engines.jags.render import render_model
 from irt_rg.errors import InputError
-from irt_rg.model.fingerprint import fingerprint
+from irt_rg.model.fingerprint import data_fingerprint
 from irt_rg.model.specification import build_model
 from irt_rg.output.netcdf import as_netcdf, read_netcdf
 from irt_rg.posterior.guesses import PROBABILITY_FORMAT, guess_table
@@ -42,7 +42,7 @@ def write_fit(posterior: Posterior, sampler: SamplerSettings, folder: Path) -> N
         write_state({key: array for chain in chains for key, array in chain.items()}, folder / CHAINS)
     run = {"format": FORMAT} | posterior.run
     run["config"] = read_yaml(folder / "config.yaml")  # so that the user may edit that file for a rerun
-    run["fingerprint"] = fingerprint(model)
+    run["fingerprint"] = data_fingerprint(model)
     hashed = [name for name in (*READ_BACK, CHAINS) if (folder / name).exists()]
     run["output_hashes"] = {name: _hash(folder / name) for name in hashed}
     text = json.dumps(run, indent=2, ensure_ascii=False)
@@ -52,12 +52,12 @@ def write_fit(posterior: Posterior, sampler: SamplerSettings, folder: Path) -> N
 def read_fit(folder: Path) -> tuple[Posterior, FitConfig]:
     run = _read_run(folder)
     with _reading(folder, "run.json"):
-        settings, known_model, hashes = dict(run["config"]), run["fingerprint"], dict(run["output_hashes"])
+        settings, known_data, hashes = dict(run["config"]), run["fingerprint"], dict(run["output_hashes"])
         chains = int(run["chains"])
     with _reading(folder, "data"):
         config = load_config(settings, folder=folder)
         model = build_model(load_dataset(config), config.model)
-        if fingerprint(model) != known_model:
+        if data_fingerprint(model) != known_data:
             raise ValueError("these are not the data that were fitted")
     for name in READ_BACK:
         with _reading(folder, name):
