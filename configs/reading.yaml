@@ -44,4 +44,4 @@ truth:
 
 models: [mtm-rg, tm-rt]
 priors: {pi: {beta: [1, 1]}}
-sampler: {engine: native}
+sampler: {engine: native, min_ess: 200}

@@ -31,4 +31,4 @@ models:
   mtm-rg: {guessing: person}
   tm-rt:
 priors: {pi: {beta: [1, 1]}}
-sampler: {engine: native}
+sampler: {engine: native, min_ess: 200}

@@ -27,6 +27,6 @@ truth:
   beta0: 2
   alpha0: 0.5
 
-models: [mtm-rg, tm-rt]
+models: [mtm-rg]
 priors: {pi: {beta: [1, 1]}}
-sampler: {engine: native, min_ess: 100}
+sampler: {engine: native, min_ess: 100, max_iterations: 2500}

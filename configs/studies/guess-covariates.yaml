@@ -37,4 +37,4 @@ truth:
 
 models:
   guess-covariates: *model
-sampler: {engine: native}
+sampler: {engine: native, min_ess: 200}

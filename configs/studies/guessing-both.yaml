@@ -34,4 +34,4 @@ truth:
 
 models:
   guessing-both: *model
-sampler: {engine: native}
+sampler: {engine: native, min_ess: 200}

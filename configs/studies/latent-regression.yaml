@@ -40,4 +40,4 @@ truth:
 models:
   latent-regression: *model
   tm-rt: {person_covariates: ~ group + age}
-sampler: {engine: native}
+sampler: {engine: native, min_ess: 200}

@@ -38,4 +38,4 @@ truth:
 
 models:
   time-features: *model
-sampler: {engine: native}
+sampler: {engine: native, min_ess: 200}
