@@ -15,6 +15,7 @@ from irt_rg.model.start import row_quantile
 
 PERSONS_PER_TRY = 20  # keeps the move's cost near a tenth of a trajectory's
 MIN_TRIES = 10
+MAX_ZETA_JUMP = 10.0  # from hardly ever guessing to nearly always
 SUSPECT_SCORE = 1.5  # in SDs of the persons' mean log times
 
 
@@ -57,9 +58,8 @@ class SpeedJumps:
         jump = np.where(uniforms[1] < 0.5, -1, 1) * self._distance[tried] * (0.3 + 0.9 * uniforms[2])
         # tau takes most of a jump over the whole test, and a little of one in a testlet.
         tau_share = np.where(self._speed[tried] == WHOLE_TEST, 1 - 0.5 * uniforms[3], 0.4 * uniforms[3])
-        moves = np.array(
-            [jump, jump * tau_share, -3 * uniforms[4] * jump * tau_share, np.log1p(-uniforms[5])]
-        )
+        by_zeta = -np.sign(jump) * tau_share * MAX_ZETA_JUMP * uniforms[4]
+        moves = np.array([jump, jump * tau_share, by_zeta, np.log1p(-uniforms[5])])
         point = walker.current
         point.log_likelihood += try_jumps(
             self._target.data,
