@@ -1,7 +1,7 @@
 # The flat prior of pi against the pooled one, on the test of Simulation 1. See docs/pi-prior.md.
 title: The prior of pi
 seed: 7
-replications: 10
+replications: 9
 
 persons: 1000
 test:

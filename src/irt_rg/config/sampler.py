@@ -10,7 +10,7 @@ type EngineName = Literal["jags", "native"]
 
 
 class SamplerSettings(Settings):
-    """`iterations` fixes the kept length of each chain; without it a run goes on until it meets its targets."""
+    """`iterations` fixes the kept length of each chain; without it, a run goes on to meet its targets."""
 
     engine: EngineName = "jags"
     chains: int = Field(default=3, ge=2)

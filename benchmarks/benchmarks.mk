@@ -1,0 +1,18 @@
+# Each prints a table of its results beside their targets. Run them on an idle machine; see docs/benchmarks.md.
+
+.PHONY: bench bench-native bench-commands bench-lltm calibration
+
+bench: bench-native bench-commands bench-lltm bench-jags
+
+bench-native: install
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
+	$(BIN)/python benchmarks/native_speed.py
+
+bench-commands: install
+	$(BIN)/python benchmarks/command_speed.py --largest
+
+bench-lltm: install
+	$(BIN)/python benchmarks/lltm_speed.py
+
+calibration: install
+	$(BIN)/pytest -n 2 -m slow tests/engines/native/test_calibration.py
