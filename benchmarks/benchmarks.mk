@@ -1,6 +1,6 @@
 # Each prints a table of its results beside their targets. Run them on an idle machine; see docs/benchmarks.md.
 
-.PHONY: bench bench-native bench-commands bench-lltm calibration
+.PHONY: bench bench-native bench-commands bench-lltm bench-jags calibration
 
 bench: bench-native bench-commands bench-lltm bench-jags
 
@@ -13,6 +13,9 @@ bench-commands: install
 
 bench-lltm: install
 	$(BIN)/python benchmarks/lltm_speed.py
+
+bench-jags: install
+	$(BIN)/python benchmarks/jags_speed.py
 
 calibration: install
 	$(BIN)/pytest -n 2 -m slow tests/engines/native/test_calibration.py

@@ -1,25 +1,20 @@
 """The MTM-RG as printed, run through JAGS: the baseline that both engines are measured against."""
 
-import sys
 import time
 from pathlib import Path
 
+from common import MONITORED, ROOT, SCALARS, simulation_1  # isort: skip
+
 import numpy as np
+from factories import FLAT_PI
 
 from irt_rg.config.model import ModelSettings
 from irt_rg.data.dataset import MISSING, NONE
 from irt_rg.model.specification import Model, Values
 from irt_rg.model.start import starting_values
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
-
-from factories import FLAT_PI, simulation_1  # noqa: E402
-
 CODE = Path(__file__).with_name("mtm_rg_printed.jags")
 CACHE = ROOT / "results" / "benchmarks" / "jags_printed_2000.npz"
-SCALARS = ("beta0", "alpha0", "var_theta", "var_tau", "rho")
-MONITORED = ("b", "pi", "beta", "alpha", "var_gamma", "var_lambda", *SCALARS)
 
 
 def sample_printed(model: Model, burn_in: int, iterations: int, seed: int = 1) -> tuple[Values, float]:

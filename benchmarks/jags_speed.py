@@ -8,16 +8,14 @@ import argparse
 import json
 import time
 
-import numpy as np
-from jags_printed import CACHE, MONITORED, sample_printed  # also puts tests/ on the path
+from common import MONITORED, ess_per_second, simulation_1  # isort: skip
 
-# isort: split
+import numpy as np
 from engines.monte_carlo import differences, disagreements
-from factories import simulation_1
+from jags_printed import CACHE, sample_printed
 
 from irt_rg.engines import ENGINES
 from irt_rg.model.specification import Model, Values
-from irt_rg.posterior.diagnostics import ess_bulk
 
 REQUIRED_GAIN = 2
 RESULT = CACHE.with_name("jags_speed.json")
@@ -32,25 +30,13 @@ def sample_tuned(model: Model, burn_in: int, iterations: int, seed: int = 1) -> 
     return {name: draws[name] for name in MONITORED}, time.process_time() - started
 
 
-def speed(draws: Values, seconds: float) -> dict:
-    ess = {name: ess_bulk(values[None]) for name, values in draws.items()}
-    every = np.concatenate([np.ravel(values) for values in ess.values()])
-    return {
-        "ms_per_iteration": 1000 * seconds / len(draws["b"]),
-        "median_ess_per_second": np.median(every) / seconds,
-        "least_ess_per_second": every.min() / seconds,
-        "least_ess": every.min(),
-        "worst_parameter": min(ess, key=lambda name: ess[name].min()),
-    }
-
-
 def compare(persons: int, burn_in: int, iterations: int) -> dict:
     model = simulation_1(persons, seed=101).model
     runs = {
         "printed": sample_printed(model, burn_in, iterations),
         "tuned": sample_tuned(model, burn_in, iterations),
     }
-    speeds = {name: speed(*run) for name, run in runs.items()}
+    speeds = {name: ess_per_second(*run) for name, run in runs.items()}
     table = differences(*({name: draws[name][None] for name in MONITORED} for draws, _ in runs.values()))
     gains = {
         f"{kind}_gain": speeds["tuned"][f"{kind}_ess_per_second"]

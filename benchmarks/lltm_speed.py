@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for us and for R alike; set before NumPy loads
+from common import header, row  # isort: skip
 
 import numpy as np
 import pandas as pd
@@ -27,11 +27,6 @@ HERE = Path(__file__).parent
 PERSONS, ITEMS = 100_000, 40
 LEAST_RATIO, MOST_SECONDS = 10, 5
 RATIO = "Three fits on verbagg, against glmer (CPU time)"
-
-
-def row(measure, value, target="", met=None):
-    verdict = {None: "", True: "yes", False: "NO"}[met]
-    print(f"| {measure} | {value} | {target} | {verdict} |", flush=True)
 
 
 def has_lme4():
@@ -95,7 +90,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=3, help="our times are medians of so many runs")
     parser.add_argument("--skip-glmer", action="store_true")
     arguments = parser.parse_args()
-    print("| Measure | Result | Target | Met |\n|---|---|---|---|")
+    header()
     if not arguments.skip_glmer:
         against_glmer(arguments.repeats)
     whole_command("complete", 0.0, arguments.repeats)

@@ -10,7 +10,7 @@ from statistics import median
 from common import MONITORED, ROOT, ess_per_second, header, row, simulation_1  # isort: skip
 
 import numpy as np
-from jags_printed import printed_baseline
+from jags_printed import printed_baseline, sample_printed
 
 from irt_rg.config.load import load_config
 from irt_rg.data.load import load_dataset
@@ -42,6 +42,13 @@ def numpyro(seed):
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
+def jags_as_printed(timed=40):
+    """The mixing of one long run, which is kept, at the cost of an iteration now, beside the others."""
+    draws, _ = printed_baseline()
+    _, seconds = sample_printed(simulation_1(seed=101).model, burn_in=60, iterations=timed)
+    return ess_per_second(draws, seconds * len(draws["b"]) / timed)
+
+
 def against_peers():
     ours, gains = {}, []
     for seed in SEEDS:
@@ -54,7 +61,7 @@ def against_peers():
         middles = " and ".join(f"{run['median_ess_per_second']:.0f}" for run in (ours[seed], theirs))
         row("The median parameter's; NumPyro's worst", f"{middles}; {theirs['worst_parameter']}")
     row("Gain over NumPyro, median of those", f"{median(gains):.0f}x", "40x, aim 100x", median(gains) >= 40)
-    rates = [run["median_ess_per_second"] for run in (ours[101], ess_per_second(*printed_baseline()))]
+    rates = [run["median_ess_per_second"] for run in (ours[101], jags_as_printed())]
     gain = rates[0] / rates[1]
     measure = "Median ESS per CPU-second against JAGS as printed"
     row(measure, f"{gain:,.0f}x: {rates[0]:.0f} against {rates[1]:.3f}", "2,000x, aim 5,000x", gain >= 2000)
