@@ -54,7 +54,7 @@ def compare(persons: int, burn_in: int, iterations: int) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--persons", type=int, default=400)
-    parser.add_argument("--burn-in", type=int, default=300)
+    parser.add_argument("--burn-in", type=int, default=200)
     parser.add_argument("--iterations", type=int, default=2000)
     result = compare(**vars(parser.parse_args()))
     text = json.dumps(result, indent=2)

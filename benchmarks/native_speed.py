@@ -42,10 +42,10 @@ def numpyro(seed):
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def jags_as_printed(timed=40):
+def jags_as_printed(timed=30):
     """The mixing of one long run, which is kept, at the cost of an iteration now, beside the others."""
     draws, _ = printed_baseline()
-    _, seconds = sample_printed(simulation_1(seed=101).model, burn_in=60, iterations=timed)
+    _, seconds = sample_printed(simulation_1(seed=101).model, burn_in=20, iterations=timed)
     return ess_per_second(draws, seconds * len(draws["b"]) / timed)
 
 
