@@ -21,10 +21,8 @@ DEMO = ROOT / "configs" / "demo.yaml"
 PATIENCE = 120  # seconds, for what takes one or two on an idle machine
 # The program, with a checkpoint after every batch.
 PROGRAM = """
-import signal
 import irt_rg.sampling.checkpoints as checkpoints
 from irt_rg.cli import run
-signal.signal(signal.SIGINT, signal.default_int_handler)
 checkpoints.Checkpoints.is_due = lambda *_: True
 {before}
 run()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.engines.native.cell import IMPOSSIBLE, score_probability, time_log_density
-from irt_rg.engines.native.compiler import inlined, kernel, routine
+from irt_rg.engines.native.compiler import inlined, kernel
 from irt_rg.engines.native.fastmath import HALF, ONE, ZERO, Real, exp, exp_below, log, logistic, softplus
 
 LANES = 32
@@ -104,7 +104,7 @@ def slopes(data: Any, items: Any, persons: Any, draw: int, traits: Any, out: Any
                     out[p, 1, k, i] += shrink * information
 
 
-@routine
+@inlined
 def _load_traits(items: Any, traits: Any, start: int, work: Any) -> None:
     for k in range(len(traits)):
         row = work[items.trait_kind[k] * _WIDTH :]
@@ -137,7 +137,7 @@ def _entry(data: Any, items: Any, draw: int, entry: int) -> tuple[Real, ...]:
     return items.a[draw, item], items.b[draw, item], speed, alpha, peak, odds, guess
 
 
-@routine
+@inlined
 def _find_testlet_mode(data: Any, items: Any, draw: int, block: int, work: Any) -> None:
     """Newton steps from 0. They leave the information, and the slopes carried back to effects of 0."""
     sd_gamma, sd_lambda = _testlet_sds(data, items, draw, block)
@@ -183,7 +183,7 @@ def _add_slopes(data: Any, items: Any, draw: int, entry: int, speed_sd: Real, wo
             work[_INFO_ZETA + i] += rate * (ONE - rate)
 
 
-@routine
+@inlined
 def _place_points(data: Any, items: Any, draw: int, block: int, noise: Any, start: int, work: Any) -> int:
     """Set the ability, speed and log weight of a block's points, and count them."""
     if data.block_noise[block] < 0:
@@ -215,7 +215,7 @@ def _place_points(data: Any, items: Any, draw: int, block: int, noise: Any, star
     return _POINTS
 
 
-@routine
+@inlined
 def _add_block(data: Any, items: Any, draw: int, block: int, points: int, work: Any, guessed: Any) -> None:
     """Add a block's log likelihood to its total, and leave each entry's P(guess) in a row of `guessed`.
 
@@ -262,7 +262,7 @@ def _mix(solution: Real, likely: Real, guess: Real) -> tuple[Real, Real, Real]:
     return solution if solution > guess else guess, solved + guessed, guessed / (solved + guessed)
 
 
-@routine
+@inlined
 def _sum_points(points: int, work: Any, guessed: Any) -> None:
     """Sum a block over its points into the total, and average each row of `guessed` over them."""
     if points == 1:
@@ -295,7 +295,7 @@ def _sum_points(points: int, work: Any, guessed: Any) -> None:
             row[i] = total * work[_SCRATCH + i]
 
 
-@routine
+@inlined
 def _average_guesses(entries: int, work: Any, by_entry: Any, out: Any) -> None:
     top, total = IMPOSSIBLE, ZERO
     for i in range(LANES):

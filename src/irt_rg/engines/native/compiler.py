@@ -9,7 +9,15 @@ from typing import Any
 import numba
 
 # Kernels allocate nothing, so reference counting is off: it would slow both compiling and slicing.
-_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Everything is inlined, so that loops vectorise, and so that fresh and cached code round alike: a fresh
+# kernel would call its own, differently optimised, copy of a helper, and a seed would give other draws.
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "forceinline": True,
+    "fastmath": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 # Numba's cache watches only the file that defines a kernel, and would miss a change in one that it calls.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -25,15 +33,9 @@ def kernel[F: Callable](function: F) -> F:
     return compiled
 
 
-def routine[F: Callable](function: F) -> F:
+def inlined[F: Callable](function: F) -> F:
     """Compile a function that only kernels call."""
     compiled: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
-    return compiled
-
-
-def inlined[F: Callable](function: F) -> F:
-    """Compile a function that must vanish into its caller: to be vectorised, or to spare a costly call."""
-    compiled: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
     return compiled
 
 

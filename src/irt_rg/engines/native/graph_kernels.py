@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.compiler import kernel, routine, viewer
+from irt_rg.engines.native.compiler import inlined, kernel, viewer
 from irt_rg.engines.native.fastmath import ONE, TWO, ZERO, Real, exp, logistic, softplus
 from irt_rg.engines.native.graph import (
     BELOW_LEAST,
@@ -100,7 +100,7 @@ def log_prior(graph: Graph, state: State) -> float:
     return total
 
 
-@routine
+@inlined
 def pull_back(
     graph: Graph, centring: NDArray, state: State, by_value: NDArray, by_position: NDArray, scratch: NDArray
 ) -> None:
@@ -130,7 +130,7 @@ def pull_back(
                 out[k] = slope[k] + _fixed_prior(node, values[node.start + k])[1]
 
 
-@routine
+@inlined
 def _stretch(centring: Any, log_sd: Real) -> tuple[Real, Real]:
     """The stretch, and the derivative of its log in the log SD."""
     from_prior = centring.power * exp(TWO * (centring.log_sd - log_sd))
@@ -138,7 +138,7 @@ def _stretch(centring: Any, log_sd: Real) -> tuple[Real, Real]:
     return ONE / np.sqrt(precision), from_prior / precision
 
 
-@routine
+@inlined
 def _link_normal(
     value: NDArray, position: NDArray, deviation: NDArray, share: Real, stretch: Real, from_position: bool
 ) -> None:
@@ -155,7 +155,7 @@ def _link_normal(
             position[k] = deviation[k] / stretch + share * mean
 
 
-@routine
+@inlined
 def _pull_back_normal(slope: NDArray, out: NDArray, deviation: NDArray, centring: Any, log_sd: Real) -> Real:
     """Turn `slope` into the gradient in the mean, and give the gradient in the log SD."""
     precision = exp(-TWO * log_sd)
@@ -171,7 +171,7 @@ def _pull_back_normal(slope: NDArray, out: NDArray, deviation: NDArray, centring
     return by_log_sd
 
 
-@routine
+@inlined
 def _sum_terms(graph: Graph, node: Any, values: NDArray, out: NDArray, scratch: NDArray) -> None:
     clear(out)
     for t in range(node.first_term, node.last_term):
@@ -179,7 +179,7 @@ def _sum_terms(graph: Graph, node: Any, values: NDArray, out: NDArray, scratch: 
         add_scaled(out, values[term.coefficient], _source(graph, term, values, scratch))
 
 
-@routine
+@inlined
 def _pull_back_terms(
     graph: Graph, node: Any, values: NDArray, slope: NDArray, by_value: NDArray, scratch: NDArray
 ) -> None:
@@ -202,7 +202,7 @@ def _source(graph: Graph, term: Any, values: NDArray, scratch: NDArray) -> NDArr
     return scratch[: term.size]
 
 
-@routine
+@inlined
 def _least_source(graph: Graph, node: Any, values: NDArray) -> int:
     term = graph.terms[node.first_term]
     least = term.source
@@ -213,12 +213,12 @@ def _least_source(graph: Graph, node: Any, values: NDArray) -> int:
     return least
 
 
-@routine
+@inlined
 def _mass_below(node: Any, bound: Real) -> float:
     return 0.5 * math.erfc((node.first - bound) / (node.second * math.sqrt(2.0)))
 
 
-@routine
+@inlined
 def _fixed_prior(node: Any, x: Real) -> tuple[float, float]:
     """The log density of one element on the scale that it is sampled on, and its derivative."""
     if node.kind == LOG_POSITIVE_NORMAL:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.compiler import kernel, routine
+from irt_rg.engines.native.compiler import inlined, kernel
 from irt_rg.engines.native.fastmath import exp, softplus
 from irt_rg.engines.native.graph_kernels import State
 from irt_rg.engines.native.layout import Layout
@@ -66,7 +66,7 @@ def try_jumps(
     return change
 
 
-@routine
+@inlined
 def _shift(
     people: People, prior: JumpPrior, state: State, person: int, speed: int, move: NDArray, sign: float
 ) -> None:
@@ -84,7 +84,7 @@ def _shift(
         deviations[prior.zeta_deviation + person] += sign * move[_ZETA] - expected
 
 
-@routine
+@inlined
 def _log_densities(
     data: Layout, people: People, prior: JumpPrior, state: State, person: int
 ) -> tuple[float, float]:

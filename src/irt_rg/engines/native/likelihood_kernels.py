@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from irt_rg.engines.native.blocks import OFFSET, RESULT, add_covariates, place, rate_varies, read
 from irt_rg.engines.native.cell import IMPOSSIBLE, log_chance, log_mixture, time_log_density
-from irt_rg.engines.native.compiler import inlined, kernel, routine
+from irt_rg.engines.native.compiler import inlined, kernel
 from irt_rg.engines.native.fastmath import Real, exp, softplus
 from irt_rg.engines.native.layout import ABILITY, SCORE, SPEED, TIME, ZETA, Layout
 
@@ -42,7 +42,7 @@ def log_likelihood(data: Layout, values: NDArray, scratch: NDArray) -> float:
     return total
 
 
-@routine
+@inlined
 def person_log_likelihood(data: Layout, block: Any, k: int, values: NDArray) -> float:
     """That of a block's k-th person, in a model with guessing."""
     ability, speed = values[place(data, block, ABILITY, k)], values[place(data, block, SPEED, k)]
@@ -66,7 +66,7 @@ def person_log_likelihood(data: Layout, block: Any, k: int, values: NDArray) -> 
     return total
 
 
-@routine
+@inlined
 def _row_log_likelihood(
     data: Layout, row: Any, values: NDArray, ability: NDArray, speed: NDArray, offset: NDArray, out: NDArray
 ) -> None:

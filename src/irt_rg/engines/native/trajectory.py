@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.compiler import kernel, routine
+from irt_rg.engines.native.compiler import inlined, kernel
 from irt_rg.engines.native.fastmath import ZERO, Real
 from irt_rg.engines.native.gradient_kernels import add_gradient
 from irt_rg.engines.native.graph import Graph
@@ -60,7 +60,7 @@ def integrate(
     return log_jacobian
 
 
-@routine
+@inlined
 def _kick_and_drift(
     position: NDArray, momentum: NDArray, gradient: NDArray, metric: Metric, kick: Real, drift: Real
 ) -> None:
