@@ -9,7 +9,7 @@ bench-native: install
 	$(BIN)/python benchmarks/native_speed.py
 
 bench-commands: install
-	$(BIN)/python benchmarks/command_speed.py --largest
+	$(BIN)/python benchmarks/command_speed.py
 
 bench-lltm: install
 	$(BIN)/python benchmarks/lltm_speed.py

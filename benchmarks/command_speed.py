@@ -111,25 +111,22 @@ def every_command(folder, persons):
         measure("fit, all five extensions", persons, folder, "fit extended/config.yaml --out extended-fit")
 
 
-def largest_fit(folder):
-    write_test(folder / "data", 200_000, "paper")
-    measure("fit", 200_000, folder, "fit data/config.yaml --out fit")
+def fit_alone(folder, persons):
+    write_test(folder / "data", persons, "paper")
+    measure("fit", persons, folder, "fit data/config.yaml --out fit")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--persons", type=int, nargs="*", default=[200, 2_000, 20_000])
-    parser.add_argument("--largest", action="store_true", help="also fit 200,000 persons")
+    parser.add_argument("--fit-only", type=int, nargs="*", default=[200_000], metavar="PERSONS")
     parser.add_argument("--write", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.write:
         return _write_test(*arguments.write)
     header()
-    jobs = [
-        (start_up,),
-        *((every_command, n) for n in arguments.persons),
-        *[(largest_fit,)] * arguments.largest,
-    ]
+    jobs = [(start_up,)]
+    jobs += [(every_command, n) for n in arguments.persons] + [(fit_alone, n) for n in arguments.fit_only]
     for job, *size in jobs:
         with tempfile.TemporaryDirectory() as folder:
             job(Path(folder), *size)
