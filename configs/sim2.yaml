@@ -1,7 +1,7 @@
 # Simulation 2 of Jin et al.: the test of Simulation 1, taken by five groups that guess at different rates.
 title: Simulation 2 of Jin et al.
 seed: 1  # with the seed of Simulation 1, the items are those of Simulation 1
-replications: 20  # not stated in the paper
+replications: 10  # not stated in the paper
 
 persons: 2500
 groups: [0%, 20%, 40%, 60%, 80%]

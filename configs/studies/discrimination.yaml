@@ -35,5 +35,4 @@ truth:
 
 models:
   discrimination: *model
-  2pl: {name: mtm-rg, discrimination: true}
 sampler: {engine: native, min_ess: 200}

@@ -1,7 +1,7 @@
 # Guessing follows a covariate of the response (its position, in random item orders), the item and the person.
 title: Recovery of the covariates of guessing
 seed: 1
-replications: 40
+replications: 80
 
 persons: 600
 test:
