@@ -40,6 +40,7 @@ QUICK = {
     "mtm-rg, flat": {"priors": FLAT_PI},
     "mtm-rg by person, pooled": {"guessing": "person"},
     "lltm": {"name": "lltm", "features": "matrix"},
+    "guessing by both": {"guessing": "both"},
     "everything": EVERYTHING,
 }
 SLOW = {
@@ -49,10 +50,14 @@ SLOW = {
     "mm-rg": {"name": "mm-rg"},
     "no-rt, pooled": {"name": "no-rt"},
     "no-rt, flat": {"name": "no-rt", "priors": FLAT_PI},
-    "no-rt by person": {"name": "no-rt", "guessing": "person"},
+    # Under the default priors, so few scores leave a tail in which JAGS gets an ESS of 4 from these runs.
+    "no-rt by person": {
+        "name": "no-rt",
+        "guessing": "person",
+        "priors": {"b": normal(0, 1), "mu_pi": normal(-2, 0.7)},
+    },
     "rasch": {"name": "rasch"},
     "item residual": {"name": "lltm", "features": "matrix", "residual": True},
-    "guessing by both": {"guessing": "both"},
     "guess covariates": {"guess_covariates": "~ position + length + age"},
     "guess covariates by person": {"guessing": "person", "guess_covariates": "~ position + length + age"},
     "discrimination": {"discrimination": True},

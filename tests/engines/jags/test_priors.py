@@ -80,7 +80,8 @@ def test_free_item_parameters(jags):
     assert_follows(draws["var_gamma"], stats.invgamma(3, scale=2))
     assert_follows(draws["var_lambda"], stats.invgamma(2, scale=0.3))
     spread = np.where(model.timed_items, draws["sd_pi"][:, None], 0.15)
-    pooled = (logit(draws["pi"]) - draws["mu_pi"][:, None]) / spread
+    timed_mean = logit(draws["pi"][:, model.timed_items]).mean(axis=1, keepdims=True)
+    pooled = (logit(draws["pi"]) - np.where(model.timed_items, draws["mu_pi"][:, None], timed_mean)) / spread
     standard = [(draws["b"] - 0.7) / 0.4, (draws["beta"] - 3) / 0.3, draws["theta"], pooled]
     assert_independent_standard_normal(np.hstack(standard))
     bound = draws["beta"][:, model.test.page_size == 1].min(axis=1)

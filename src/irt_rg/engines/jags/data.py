@@ -29,7 +29,6 @@ def jags_data(model: Model) -> Arrays:
         "share_right": share_right(model),
         "timed_items": np.flatnonzero(model.timed_items) + 1,
         "untimed_items": np.flatnonzero(~model.timed_items) + 1,
-        "borrows": model.borrowing_items,
         "pages_of_one": np.flatnonzero(test.page_size == 1) + 1,
     }
     if "gamma" in model.testlet_effects:

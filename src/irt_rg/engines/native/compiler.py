@@ -35,7 +35,7 @@ def kernel[F: Callable](function: F) -> F:
 
 def inlined[F: Callable](function: F) -> F:
     """Compile a function that only kernels call."""
-    compiled: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function)
     return compiled
 
 

@@ -75,7 +75,7 @@ def exp(x: Real) -> Real:
 @inlined
 def log(x: Real) -> Real:
     """For positive, normal x."""
-    power = _nearest_power_of_two(x)  # type: ignore[call-arg]
+    power: Real = _nearest_power_of_two(x)  # type: ignore[call-arg]
     mantissa = _times_power_of_two(x, -power)  # type: ignore[call-arg]
     s = (mantissa - ONE) / (mantissa + ONE)
     square = s * s

@@ -95,7 +95,7 @@ class Packer:
         for testlet in np.unique(page_testlet):
             pages: list[int] = []
             anyone, filled = np.zeros(self._model.n_persons, bool), 0
-            for page in np.flatnonzero(page_testlet == testlet):
+            for page in np.flatnonzero(page_testlet == testlet).tolist():
                 met = self._met(page)
                 if pages and filled + met.sum() < MIN_DENSITY * (len(pages) + 1) * (anyone | met).sum():
                     yield testlet, np.flatnonzero(anyone), pages
@@ -118,7 +118,7 @@ class Packer:
         source, gather = zip(*(self._indices.add(each, pad_to=size) for each in places), strict=True)
         first_row = len(self._rows)
         for page in pages:
-            items = np.flatnonzero(model.test.item_page == page)
+            items = np.flatnonzero(model.test.item_page == page).tolist()
             if model.guesses and model.timed_items[items[0]]:
                 self._add_row(MIXED_SCORE_AND_TIME, items[0], persons, size)
                 continue

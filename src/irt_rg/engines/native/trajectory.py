@@ -1,6 +1,6 @@
 """Hamiltonian dynamics."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from irt_rg.engines.native.graph_kernels import State, link, pull_back
 from irt_rg.engines.native.layout import Layout
 from irt_rg.engines.native.vectors import add_scaled, clear, dot
 
-_FROM_POSITION = np.True_  # a literal True would compile `link` a second time
+_FROM_POSITION: Any = np.True_  # a literal True would compile `link` a second time
 
 
 class Metric(NamedTuple):

@@ -1,5 +1,7 @@
 """Between the native engine's value vector and the form of draws that all engines share."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,7 +13,7 @@ from irt_rg.model.specification import Values
 _LOGARITHM = (np.log, np.exp)
 _LOG_SD = (lambda variance: np.log(variance) / 2, lambda log_sd: np.exp(2 * log_sd))
 # Parameter -> (to the sampling scale, back from it).
-_SCALES = {
+_SCALES: dict[str, tuple[Any, Any]] = {
     **dict.fromkeys(("a", "alpha", "alpha0", "sd_b", "sd_beta", "sd_a", "sd_pi"), _LOGARITHM),
     **dict.fromkeys(("var_gamma", "var_lambda"), _LOG_SD),
     "pi": (logit, logistic),
