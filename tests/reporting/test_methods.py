@@ -16,7 +16,7 @@ from irt_rg.reporting.methods import methods, priors_sentence
             "b ~ normal(mean 1, SD 3);",
             "eta ~ normal(mean 0, SD",
         ),
-        ({"priors": {"untimed_pi_sd": 0.7}}, "an SD of 0.7 for items with no time", "beta(1"),
+        ({"priors": {"untimed_pi_sd": 0.7}}, "mean with an SD of 0.7", "beta(1"),
         ({"name": "no-rt"}, "logit pi ~ normal(mean mu_pi, SD sd_pi);", "no time"),
         ({"priors": FLAT_PI}, "pi ~ beta(1, 1)", "mu_pi"),
         ({"guessing": "person", "priors": {"pi": {"beta": [1, 9]}}}, "pi ~ beta(1, 9)", "sd_pi"),
