@@ -93,8 +93,8 @@ def _prior(model: Model, name: str) -> str:
     covariates = " + covariate effects" if model.guess_covariates else ""
     text = f"logit pi ~ normal(mean mu_pi{covariates}, SD sd_pi)"
     if model.borrowing_items.any():
-        spread = model.priors.untimed_pi_sd
-        text += f", but for items with no time of their own, around the others' mean with an SD of {spread:g}"
+        sd = model.priors.untimed_pi_sd
+        text += f", but for items with no time of their own, around the others' mean with an SD of {sd:g}"
     return text
 
 

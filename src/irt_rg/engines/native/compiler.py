@@ -18,6 +18,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 # Numba's cache watches only the file that defines a kernel, and would miss a change in one that it calls.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -35,7 +36,7 @@ def kernel[F: Callable](function: F) -> F:
 
 def inlined[F: Callable](function: F) -> F:
     """Compile a function that only kernels call."""
-    compiled: Any = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function)
+    compiled: Any = numba.njit(**_INNER_OPTIONS)(function)
     return compiled
 
 

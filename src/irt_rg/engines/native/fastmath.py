@@ -76,7 +76,7 @@ def exp(x: Real) -> Real:
 def log(x: Real) -> Real:
     """For positive, normal x."""
     power: Real = _nearest_power_of_two(x)  # type: ignore[call-arg]
-    mantissa = _times_power_of_two(x, -power)  # type: ignore[call-arg]
+    mantissa = _times_power_of_two(x, -power)
     s = (mantissa - ONE) / (mantissa + ONE)
     square = s * s
     return power * LOG_2 + s * (_L1 + square * (_L3 + square * (_L5 + square * _L7)))

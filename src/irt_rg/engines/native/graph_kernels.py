@@ -9,8 +9,8 @@ A normal node is partly centred (Papaspiliopoulos, Roberts and Skold; Gorinova, 
 In between, the stretch follows sd^power near the usual SD and the SD itself near 0, so that there is no
 funnel. Any choice has the same posterior.
 
-beta0 is a soft minimum of its position and its bound, so that it
-neither hits a wall near the bound nor depends on the bound when far from it.
+beta0 is a soft minimum of its position and its bound, so that it neither hits a wall near the bound nor
+depends on the bound when far from it.
 """
 
 import math

@@ -101,7 +101,7 @@ class Packer:
                     yield testlet, np.flatnonzero(anyone), pages
                     pages, anyone, filled = [], np.zeros_like(anyone), 0
                 pages.append(page)
-                anyone, filled = anyone | met, filled + met.sum()
+                anyone, filled = anyone | met, filled + int(met.sum())
             yield testlet, np.flatnonzero(anyone), pages
 
     def _met(self, page: int) -> NDArray[np.bool_]:
