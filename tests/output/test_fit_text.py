@@ -47,6 +47,12 @@ def test_chains_in_two_modes_are_told_apart(posterior):
     assert "--extend 'my fit'" in text and "several modes" in text
 
 
+def test_a_testlet_variance_that_the_data_do_not_bound_is_named(posterior):
+    assert "hardly bound" not in describe_fit(posterior)
+    model = simulate(40, [(1,), (1,), (1,), (2,)], options=2, truth={"var_gamma": 400.0}).model
+    assert "hardly bound var_gamma of 'T1'" in describe_fit(sample(model, SETTINGS))
+
+
 def test_divergences_and_a_short_ess_are_reported(posterior):
     run = posterior.run | {"statistics": {"divergences": 200}, "enough_ess": False}
     text = "\n".join(convergence_lines(replace(posterior, run=run), None))

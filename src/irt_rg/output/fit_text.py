@@ -12,6 +12,7 @@ from irt_rg.output.convergence_text import convergence_lines, row_name
 from irt_rg.output.progress import duration
 from irt_rg.posterior.items import informed_by_times
 from irt_rg.posterior.result import Posterior
+from irt_rg.posterior.tails import tail_warnings
 
 WIDTH = 100
 MOST_LISTED = 4  # a parameter with more rows, unless it is a coefficient, is given as a range
@@ -25,7 +26,9 @@ def describe_fit(posterior: Posterior, folder: Path | None = None) -> str:
     guessing = guess_class.lines if guess_class else []
     doubted = posterior.converged and guess_class and guess_class.verdict != "guessing"
     findings = [guessing, convergence] if doubted else [convergence, guessing]
-    warnings = [f"Warning: {warning}" for warning in posterior.run.get("warnings", ())]
+    warnings = [
+        f"Warning: {text}" for text in (*tail_warnings(posterior), *posterior.run.get("warnings", ()))
+    ]
     ending = [_dic_line(posterior), *([f"Results are in {folder}"] if folder else [])]
     blocks = [*map(wrapped, [_heading(posterior), *findings, warnings]), _estimates(posterior), ending]
     return "\n\n".join("\n".join(block) for block in blocks if block)

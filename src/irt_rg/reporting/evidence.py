@@ -18,6 +18,7 @@ from irt_rg.analysis.time_limits import TimeNeeded, curves_table, limits_table, 
 from irt_rg.model.checks import check_model
 from irt_rg.model.specification import Model
 from irt_rg.posterior.result import Posterior
+from irt_rg.posterior.tails import tail_warnings
 
 FREQUENT = 0.1  # of a person's responses
 
@@ -39,7 +40,7 @@ class Evidence:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return check_model(self.model)
+        return tail_warnings(self.posterior) + check_model(self.model)
 
     @cached_property
     def guess_class(self) -> GuessClass | None:
