@@ -20,11 +20,13 @@ CACHE = ROOT / "results" / "benchmarks" / "jags_printed_2000.npz"
 def sample_printed(model: Model, burn_in: int, iterations: int, seed: int = 1) -> tuple[Values, float]:
     """One chain's draws of the item and population parameters, and the CPU seconds of its kept iterations.
 
-    `model` may have any layout and missing data, but must be the paper's MTM-RG with the paper's priors.
+    `model` may have any layout and missing data, but must be the paper's MTM-RG with the paper's priors,
+    save that of var_gamma.
     """
     import pyjags
 
-    if model.settings != ModelSettings(priors=FLAT_PI) or len(model.testlet_effects) < 2:
+    printed = ModelSettings(priors=FLAT_PI | {"var_gamma": model.priors.var_gamma})
+    if model.settings != printed or len(model.testlet_effects) < 2:
         raise ValueError("the printed model is the MTM-RG with both testlet effects and a flat prior of pi")
     inits = _inits(model, seed) | {".RNG.name": "base::Mersenne-Twister", ".RNG.seed": seed}
     chain = pyjags.Model(file=CODE, data=_data(model), init=inits, chains=1, adapt=0, progress_bar=False)
@@ -46,7 +48,7 @@ def printed_baseline() -> tuple[Values, float]:
 
 
 def _data(model: Model) -> dict:
-    test, data = model.test, model.data
+    test, data, prior = model.test, model.data, model.priors.var_gamma.inverse_gamma
     gamma, lambda_ = model.testlet_effects["gamma"], model.testlet_effects["lambda"]
     return {
         "n_persons": model.n_persons,
@@ -62,6 +64,7 @@ def _data(model: Model) -> dict:
         "page_item": np.unique(test.item_page, return_index=True)[1] + 1,
         "is_page_of_one": test.page_size == 1,
         "pages_of_one": np.flatnonzero(test.page_size == 1) + 1,
+        "gamma_prior": np.array([prior.shape, prior.scale]),
         "zero": np.zeros(2),
         "identity": np.eye(2),
     }

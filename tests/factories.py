@@ -17,6 +17,9 @@ from irt_rg.model.specification import Model, build_model
 RAGGED = [(1,), (1,), (1,), (1, 1, 1), (3,), (1, 2)]
 SIMULATION_1 = [(1,)] * 10 + [(1,) * 5] * 2 + [(5,)] * 2
 FLAT_PI = {"pi": {"beta": [1, 1]}}
+# With guessing, a few persons on a short testlet leave var_gamma the tail of its default prior, to e^50 and
+# beyond. No chain covers that, so runs that are compared in Monte Carlo errors need a lighter one.
+LIGHT_TAIL = {"var_gamma": {"inverse_gamma": {"shape": 2, "scale": 1}}}
 EVERYTHING = {
     "guessing": "both",
     "guess_covariates": "~ position + length + age",

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from engines.chains import run_chains
 from engines.monte_carlo import assert_same_distribution, differences, disagreements
-from factories import EVERYTHING, FLAT_PI, simulate
+from factories import EVERYTHING, FLAT_PI, LIGHT_TAIL, simulate
 
 from irt_rg.model.likelihood import cell_log_likelihood
 from irt_rg.model.specification import build_model
 
 LAYOUT = [(1,), (1,), (1, 1), (2,), (1, 2)]
 ITERATIONS = 2000  # in each of two chains
+WITHOUT_GUESSING = ("tm-rt", "rasch", "lltm")  # these keep the default prior of var_gamma
 
 
 def normal(mean, sd):
@@ -39,6 +40,7 @@ EXACT_FEATURES = dict.fromkeys(("features", "time_features", "discrimination_fea
 QUICK = {
     "mtm-rg, flat": {"priors": FLAT_PI},
     "mtm-rg by person, pooled": {"guessing": "person"},
+    "tm-rt": {"name": "tm-rt"},
     "lltm": {"name": "lltm", "features": "matrix"},
     "guessing by both": {"guessing": "both"},
     "everything": EVERYTHING,
@@ -46,7 +48,6 @@ QUICK = {
 SLOW = {
     "mtm-rg, pooled": {},
     "mtm-rg by person, flat": {"guessing": "person", "priors": FLAT_PI},
-    "tm-rt": {"name": "tm-rt"},
     "mm-rg": {"name": "mm-rg"},
     "no-rt, pooled": {"name": "no-rt"},
     "no-rt, flat": {"name": "no-rt", "priors": FLAT_PI},
@@ -74,8 +75,9 @@ SLOW = {
 }
 
 
-def small_test(**settings):
-    return simulate(40, LAYOUT, missing=0.15, options=[4, 2, np.inf, 5], **settings).model
+def small_test(priors=None, **settings):
+    priors = (LIGHT_TAIL if settings.get("name") not in WITHOUT_GUESSING else {}) | (priors or {})
+    return simulate(40, LAYOUT, missing=0.15, options=[4, 2, np.inf, 5], priors=priors, **settings).model
 
 
 def posterior(model, engine):
@@ -89,6 +91,13 @@ def posterior(model, engine):
 @pytest.mark.parametrize("case", [*QUICK, *(pytest.param(case, marks=pytest.mark.slow) for case in SLOW)])
 def test_engines_agree(jags, case):
     model = small_test(**(QUICK | SLOW)[case])
+    assert_same_distribution(posterior(model, "jags"), posterior(model, "native"))
+
+
+@pytest.mark.slow
+def test_engines_agree_under_every_default_prior(jags):
+    """With persons and items enough to cut off the tail of var_gamma."""
+    model = simulate(200, [(1,), (1,), (1, 1, 1, 1), (5,), (1, 3)], missing=0.1).model
     assert_same_distribution(posterior(model, "jags"), posterior(model, "native"))
 
 

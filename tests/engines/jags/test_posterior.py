@@ -5,7 +5,7 @@ import pytest
 from conftest import ROOT
 from engines.chains import run_chains, without_persons
 from engines.monte_carlo import FALSE_ALARM, assert_same_distribution
-from factories import FLAT_PI, RAGGED, simulate
+from factories import FLAT_PI, LIGHT_TAIL, RAGGED, simulate
 from scipy import stats
 
 from irt_rg.config.load import load_config
@@ -40,7 +40,7 @@ def test_agrees_with_the_model_as_printed(jags, monkeypatch, persons, layout, it
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     from jags_printed import sample_printed
 
-    model = simulate(persons, layout, missing=0.1, priors=FLAT_PI).model
+    model = simulate(persons, layout, missing=0.1, priors=FLAT_PI | LIGHT_TAIL).model
     printed, _ = sample_printed(model, 500, 2 * iterations)
     tuned = run_chains(model, iterations=iterations)
     assert_same_distribution({name: values[None] for name, values in printed.items()}, tuned)
