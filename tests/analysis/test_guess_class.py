@@ -129,3 +129,14 @@ def test_verdicts_on_the_shared_data(real_data, pytestconfig, name, verdict):
     config = pytestconfig.rootpath / "configs" / "real" / f"{name}.yaml"
     fit = irt_rg.fit(config, model="mtm-rg", engine="native", iterations=400, quiet=True)
     assert assess_guessing(fit.posterior).verdict == verdict
+
+
+def test_an_item_whose_times_are_all_missing_stays_out_of_the_rate():
+    simulated = simulate(1500, SINGLES, truth={"pi": [0.9] + [0.1] * 11})
+    seconds = simulated.model.data.seconds.copy()
+    seconds[:, 0] = np.nan
+    posterior = known_posterior(with_data(simulated.model, seconds=seconds), simulated.truth)
+    found, first = assess_guessing(posterior), posterior.model.cells.item == 0
+    assert found.rate == pytest.approx(posterior.guess_probability[~first].mean())
+    assert found.untimed_share == pytest.approx(posterior.guess_probability[first].mean())
+    assert found.untimed_items == 1

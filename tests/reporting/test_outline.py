@@ -107,3 +107,18 @@ def test_coefficients_come_with_their_confounding(evidence_of):
     assert (
         rows["delta", "position"] == f"{evidence.rows('delta').set_index('label')['mean']['position']:#.3g}"
     )
+
+
+@pytest.fixture(scope="module")
+def first_item_untimed(evidence_of):
+    model = simulate(200, [(1,)] * 8, truth={"pi": [0.8] + [0.15] * 7}, priors=FLAT_PI).model
+    seconds = model.data.seconds.copy()
+    seconds[:, 0] = np.nan
+    return evidence_of(with_data(model, seconds=seconds))
+
+
+def test_an_item_whose_times_are_all_missing_is_from_responses_only(first_item_untimed):
+    findings = {finding.topic: finding for finding in outline.findings(first_item_untimed)}
+    assert "i01" not in findings["Where"].headline
+    [section] = [each for each in outline.sections(first_item_untimed) if each.anchor == "parameters"]
+    assert [row[3].endswith("*") for row in section.blocks[1].rows] == [True] + [False] * 7

@@ -19,6 +19,7 @@ from irt_rg.analysis.draws import joint_draws, on_cells, success_given_time
 from irt_rg.config.text import counted
 from irt_rg.data.dataset import MISSING
 from irt_rg.model.specification import Model
+from irt_rg.posterior.items import informed_by_times
 from irt_rg.posterior.result import Posterior
 
 type Verdict = Literal["guessing", "empty", "not fast", "not at chance", "unchecked"]
@@ -158,7 +159,8 @@ def assess_guessing(posterior: Posterior) -> GuessClass | None:
     if probability is None:
         return None
     scored = model.cells.score != MISSING
-    timed = model.timed_items[model.cells.item]
+    informed = informed_by_times(model)
+    timed = informed[model.cells.item]
     checkable = scored & ~np.isnan(model.cells.log_time)
     checked = int(checkable.sum())
     marked = _mark(posterior, checkable) if checked else None
@@ -168,7 +170,7 @@ def assess_guessing(posterior: Posterior) -> GuessClass | None:
         marked=marked,
         very_fast=_very_fast(model, checkable),
         timed_share=_mean(probability[scored & timed]),
-        untimed_items=int((~model.timed_items).sum()),
+        untimed_items=int((~informed).sum()),
         untimed_share=_mean(probability[scored & ~timed]),
     )
 

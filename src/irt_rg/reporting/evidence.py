@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from irt_rg.analysis.agreement import threshold_agreement
 from irt_rg.analysis.booklets import Booklet, find_booklets, pages_met
@@ -17,6 +19,7 @@ from irt_rg.analysis.score_effect import score_effect
 from irt_rg.analysis.time_limits import TimeNeeded, curves_table, limits_table, time_needed
 from irt_rg.model.checks import check_model
 from irt_rg.model.specification import Model
+from irt_rg.posterior.items import informed_by_times
 from irt_rg.posterior.result import Posterior
 from irt_rg.posterior.tails import tail_warnings
 
@@ -41,6 +44,11 @@ class Evidence:
     @cached_property
     def warnings(self) -> list[str]:
         return tail_warnings(self.posterior) + check_model(self.model)
+
+    @cached_property
+    def timed(self) -> NDArray[np.bool_]:
+        """The items with times of their own on record; the others' pi is from responses only."""
+        return informed_by_times(self.model)
 
     @cached_property
     def guess_class(self) -> GuessClass | None:
