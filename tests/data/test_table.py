@@ -106,7 +106,12 @@ def test_a_code_page_is_named_and_never_guessed(tmp_path, clean):
 
 
 @pytest.mark.parametrize(
-    ("times", "decimal"), [('id,a\n1,"37,151"\n2,902\n', "."), ("id;a\n1;37.151\n2;902\n", ",")]
+    ("times", "decimal"),
+    [
+        ('id,a\n1,"37,151"\n2,902\n', "."),
+        ("id;a\n1;37.151\n2;902\n", ","),
+        ("id\ta\n1\t37.151\n2\t902\n", ","),
+    ],
 )
 def test_a_mark_that_may_group_thousands_must_be_stated(tmp_path, times, decimal):
     files = {"responses": "id,a\n1,1\n2,0\n", "times": times}
@@ -114,6 +119,36 @@ def test_a_mark_that_may_group_thousands_must_be_stated(tmp_path, times, decimal
         read(tmp_path, files, data={"time_unit": "ms"})
     data = read(tmp_path, files, data={"time_unit": "ms", "decimal": decimal})
     assert data.seconds.ravel().tolist() == [37.151, 0.902]
+
+
+@pytest.mark.parametrize(
+    ("separator", "first_rows"), [(";", "20.800;20.800"), (";", "902;902"), ("\t", "20,5\t902")]
+)
+def test_a_point_is_not_taken_as_decimal_where_commas_are(tmp_path, separator, first_rows):
+    responses = "id,a,b\n" + "".join(f"{n},1,0\n" for n in range(1, 101))
+    times = "id;a;b\n" + "".join(f"{n};{first_rows}\n" for n in range(1, 100)) + "100;2.800;1.531\n"
+    files = {"responses": responses, "times": times.replace(";", separator)}
+    with pytest.raises(InputError, match="unclear which mark"):
+        read(tmp_path, files, data={"time_unit": "ms"})
+    data = read(tmp_path, files, data={"time_unit": "ms", "decimal": ","})
+    assert data.seconds[-1].tolist() == [2.8, 1.531]
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path, clean):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in [["The items"], *rows(CLEAN["items"])]:
+        book.active.append(row)
+    for cells in ("A1:D1", "B4:B6", "C5:C6"):
+        book.active.merge_cells(cells)
+    book.save(file)
+    assert_same(read(tmp_path, CLEAN | {"items": file.getvalue()}), clean)
+
+
+def test_a_header_among_the_rows_is_no_person(tmp_path):
+    with pytest.raises(InputError, match=r"row 3: this row repeats the header"):
+        read(tmp_path, {"responses": "id,q1,q2\n1,A,B\nid,q1,q2\n2,B,A\n"}, data={"correct": "A"})
+    data = read(tmp_path, {"responses": "id,q1,q2\n1,A,B\nid,B,A\n"}, data={"correct": "A"})
+    assert data.persons == ("1", "id")
 
 
 def test_sheets_of_one_workbook(tmp_path, clean):

@@ -35,7 +35,7 @@ def find_layout(content: bytes, source: str) -> Layout:
         raise InputError(f"{source}: this file is empty.")
     delimiter = _find_delimiter(samples)
     position, header = _find_header(samples[delimiter])
-    decimal = _find_decimal(samples[delimiter][position + 1 :], delimiter)
+    decimal = _find_decimal(samples[delimiter][position + 1 :], delimiter, content)
     return Layout(delimiter, [name.strip() for name in header], position + 1, decimal)
 
 
@@ -110,16 +110,24 @@ def _find_delimiter(samples: dict[str, list[list[str]]]) -> str:
     return " " if shapes[" "][0] > 1 and len(first_row) > 1 else ","
 
 
-def _find_decimal(rows: list[list[str]], delimiter: str) -> str | None:
-    """Semicolons go with decimal commas, and there a point may group thousands."""
-    if delimiter != ";":
+def _find_decimal(rows: list[list[str]], delimiter: str, content: bytes) -> str | None:
+    """Unless commas separate the cells they may be decimal, and a point may then group thousands."""
+    if delimiter == ",":
         return "."
-    marked = [
-        cell.strip() for row in rows for cell in row if re.fullmatch(r"\s*-?[0-9]+[.,][0-9.,]+\s*", cell)
-    ]
-    if any("," in cell for cell in marked):
-        return ","
-    return None if marked and "." not in decimal_marks(marked) else "."
+    cells = [(column, cell.strip()) for row in rows for column, cell in enumerate(row)]
+    marked = [(column, cell) for column, cell in cells if re.fullmatch(r"-?[0-9]+[.,][0-9.,]+", cell)]
+    evidence = decimal_marks(cell for _, cell in marked)
+    if delimiter == ";":  # these go with decimal commas
+        if any("," in cell for _, cell in marked):
+            return ","
+        return None if not evidence and re.search(rb"\.[0-9]{3}(?![0-9])", content) else "."
+    if evidence:
+        return "." if "." in evidence else ","
+    pointed = {column for column, cell in marked if "." in cell}
+    # Whoever writes 37.150 with three decimals would not write a bare 902 beside it.
+    return (
+        None if any(column in pointed and re.fullmatch("[0-9]{3}", cell) for column, cell in cells) else "."
+    )
 
 
 def _find_header(rows: list[list[str]]) -> tuple[int, list[str]]:

@@ -17,6 +17,7 @@ from irt_rg.data.limits import check_file_size
 from irt_rg.errors import InputError
 
 GZIP, ZIP, OLD_EXCEL, SPSS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"$FL"
+MERGED_ROWS = re.compile(rb'mergeCell ref="[A-Z]+([0-9]+):[A-Z]+(?!\1")[0-9]')
 
 
 def read_file(path: str, encoding: str | None, notes: list[str]) -> tuple[bytes | pd.DataFrame, str]:
@@ -77,8 +78,11 @@ def _workbook_as_text(content: bytes, source: str, name: str, notes: list[str]) 
     import openpyxl
 
     try:
-        check_file_size(source, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).filelist))
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        check_file_size(source, sum(part.file_size for part in archive.filelist))
+        # The read-only mode needs far less memory, but does not see merged cells.
+        merged = any(MERGED_ROWS.search(archive.read(part)) for part in archive.filelist)
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=not merged, data_only=True)
         sheets = [
             sheet
             for sheet in book
@@ -87,8 +91,12 @@ def _workbook_as_text(content: bytes, source: str, name: str, notes: list[str]) 
         if not sheets:
             raise InputError(f"{source}: there is no such sheet. It has {listing(book.sheetnames)}.")
         for sheet in sheets:
-            sheet.reset_dimensions()  # some writers record them wrongly, which would cut the table short
+            if not merged:
+                sheet.reset_dimensions()  # some writers record them wrongly, which would cut the table short
             rows = [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
+            for cells in sheet.merged_cells.ranges if merged else ():
+                for row in rows[cells.min_row : cells.max_row]:  # as a testlet's name beside its items
+                    row[cells.min_col - 1] = rows[cells.min_row - 1][cells.min_col - 1]
             if sum(sum(map(bool, row)) > 1 for row in rows) > 1:
                 break
     except InputError:

@@ -141,6 +141,12 @@ class Table:
         if "" in distinct:
             where = self.where(int(np.argmax(codes == distinct.index(""))), column)
             raise InputError(f"{where}: the {what} is not named. Fill in the cell, or remove the row.")
+        if (
+            column in distinct
+        ):  # as where files were joined end to end; under a key, such a row would be scored
+            row = int(np.argmax(codes == distinct.index(column)))
+            if sum(cell_text(self._column(name).iloc[row]) == name for name in self.columns) > 1:
+                raise InputError(f"{self.where(row)}: this row repeats the header. Remove it.")
         return codes, distinct
 
     def unique_names(self, column: str, what: str, advice: str = "Keep one.") -> list[str]:
@@ -222,8 +228,6 @@ class Table:
         if len(evidence) == 1:
             return next(iter(evidence))
         usual = self.layout.decimal if self.layout else "."
-        if usual is None and not any(len(text) == 3 and text.isdigit() for text in texts):
-            usual = "."  # with no 902 beside 37.151, the points are decimal
         doubtful = [text for text in texts if any(mark in text for mark in ".," if mark != usual)]
         if not evidence and not doubtful:
             return usual or "."
