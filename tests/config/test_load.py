@@ -63,3 +63,34 @@ def test_a_config_error_needs_no_numerical_library():
         "except ValueError: print(sorted({'numpy', 'pandas'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("data:\n  missing:\n    times: 998, 999", "'998, 999' is not one code"),
+        ("data: {missing: {responses: [8 9]}}", "'8 9' is not one code"),
+        ("data: {missing: {times: ['99,9']}}", "'99,9' is not one code"),
+        ("data:\n  correct: 1, 2", "'1, 2' is not one code"),
+        ("test: {items: [{item: a, correct: 10,11}]}", "the key `11` has no value"),
+        (
+            "test: {items: [{item: a, testlet: T}, {item: b, testlte: T}]}",
+            "`testlte`. Did you mean `testlet`",
+        ),
+        (
+            "test: {items: [{item: a, options: 2}, {item: b, Options: 2}]}",
+            "`Options`. Did you mean `options`",
+        ),
+    ],
+)
+def test_slips_that_yaml_accepts_are_not_ignored(tmp_path, text, message):
+    (config := tmp_path / "fit.yaml").write_text(text)
+    with pytest.raises(InputError, match=re.escape(message)):
+        load_config(config)
+
+
+def test_codes_may_hold_spaces_and_rows_may_hold_other_columns():
+    rows = [{"item": "a", "time": "P", "timed": "1"}, {"item": "b", "timed": "0", "steps": "2"}]
+    config = load_config({"data": {"missing": {"responses": ["not reached", -9.5]}}, "test": {"items": rows}})
+    assert config.data.missing.responses == ("not reached", "-9.5")
+    assert list(config.test.items) == rows

@@ -1,8 +1,9 @@
 """Where the data are, and how to read them."""
 
-from typing import Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import BeforeValidator, field_validator, model_validator
 
 from irt_rg.config.base import Settings
 from irt_rg.config.text import Text, Texts, listing
@@ -10,6 +11,19 @@ from irt_rg.config.text import Text, Texts, listing
 type TimeUnit = Literal["s", "ms", "min"]
 
 DATA_PATHS = ("responses", "times", "persons", "original")
+
+
+def _listed_apart(given: Any) -> Any:
+    """YAML reads `8, 9` and `[8 9]` as one code, which would match no cell and go unnoticed."""
+    for code in given if isinstance(given, list | tuple) else [given]:
+        if isinstance(code, str) and re.fullmatch(r"-?[0-9.]+([,;\s]+-?[0-9.]+)+", code.strip()):
+            raise ValueError(
+                f"{code!r} is not one code: write a list, such as [8, 9], with points for decimals"
+            )
+    return given
+
+
+Codes = Annotated[Texts, BeforeValidator(_listed_apart)]
 
 
 class LongColumns(Settings):
@@ -21,8 +35,8 @@ class LongColumns(Settings):
 
 
 class MissingCodes(Settings):
-    responses: Texts = ()
-    times: Texts = ()
+    responses: Codes = ()
+    times: Codes = ()
 
 
 class DataSettings(Settings):
@@ -33,8 +47,8 @@ class DataSettings(Settings):
     long: LongColumns | None = None
     time_unit: TimeUnit | None = None  # unstated means seconds, provided that the times look like seconds
     missing: MissingCodes = MissingCodes()
-    correct: Texts = ()
-    incorrect: Texts = ()
+    correct: Codes = ()
+    incorrect: Codes = ()
     covariates: Texts = ()  # columns of a wide file that are no items, though no formula may name them
     categories: dict[Text, Texts] = {}  # noqa: RUF012  (pydantic copies defaults)
     order: Literal["sorted", "file"] = "sorted"

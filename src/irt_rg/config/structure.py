@@ -1,6 +1,7 @@
 """The `test:` section: the items, their pages and their testlets."""
 
 import re
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -92,7 +93,9 @@ class TestSettings(Settings):
             given = _named_rows(given, "item", shorthand="testlet")
         if not isinstance(given, list | tuple) or not given:
             raise ValueError("give the path of the item table, or a list of its rows")
-        return tuple(_item_row(row) for row in given)
+        rows = tuple(_item_row(row) for row in given)
+        _refuse_misspelt_keys(rows)
+        return rows
 
     @field_validator("testlets", mode="before")
     @classmethod
@@ -114,7 +117,22 @@ def _item_row(row: Any) -> dict[str, Any]:
         return text
 
     cells = row if isinstance(row, dict) else {"item": row}
+    if "correct" in cells and (
+        stray := [key for key, value in cells.items() if value is None and key not in ITEM_COLUMNS]
+    ):
+        raise ValueError(f"the key `{stray[0]}` has no value. Several codes are a list: `correct: [10, 11]`")
     return {
         cell(column): tuple(map(cell, value)) if isinstance(value, list | tuple) else cell(value)
         for column, value in cells.items()
     }
+
+
+def _refuse_misspelt_keys(rows: tuple[dict[str, Any], ...]) -> None:
+    """Any key may be a column for formulas, but not one that stands where other rows have a standard key."""
+    for standard in ITEM_COLUMNS:
+        if beside := {key for row in rows if standard in row for key in row}:
+            instead = {fold(key): key for row in rows for key in row if key not in beside}
+            if near := get_close_matches(standard, instead, n=1, cutoff=0.75):
+                raise ValueError(
+                    f"unknown key `{instead[near[0]]}`. Did you mean `{standard}`, as in other rows?"
+                )
