@@ -91,3 +91,20 @@ def test_the_papers_studies_pin_the_flat_prior_and_name_the_native_engine(name):
     assert study.sampler.engine == "native"
     overridden = load_study(CONFIGS / f"{name}.yaml", replications=3, engine="jags")
     assert (overridden.replications, overridden.sampler.engine) == (3, "jags")
+
+
+@pytest.mark.parametrize(
+    ("condition", "factors", "setting"),
+    [
+        ({"truth": {"pi": 0.05}}, {"truth.pi": [0.1, 0.3]}, "truth.pi"),
+        ({"persons": 70}, {"persons": [50, 80]}, "persons"),
+        ({"generate": {"guessing": "person"}}, {"generate": ["mtm-rg", "mm-rg"]}, "generate.guessing"),
+    ],
+)
+def test_a_factor_may_not_undo_what_a_conditions_name_stands_for(condition, factors, setting):
+    with pytest.raises(InputError, match=re.escape(f"a later factor replaces `{setting}`")):
+        load_study(guessing_study(conditions={"c": condition}, factors=factors))
+
+
+def test_a_title_stays_text():
+    assert load_study(guessing_study(title=2024)).title == "2024"

@@ -1,7 +1,7 @@
 """A replication study: its conditions, and the models fitted in each."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -14,7 +14,7 @@ from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.config.study_design import Design, with_formulas_only
 from irt_rg.config.study_values import Label
-from irt_rg.config.text import fold, listing, quoted, suggestion
+from irt_rg.config.text import Text, fold, listing, quoted, suggestion
 from irt_rg.config.validation import validate
 from irt_rg.config.yaml_file import read_yaml
 from irt_rg.errors import InputError
@@ -52,7 +52,7 @@ class FittedModel(ModelSettings):
 class StudySettings(Settings):
     """What a study's file holds beside the design that its conditions share."""
 
-    title: str = ""
+    title: Text = ""
     seed: NonNegativeInt = 1
     replications: PositiveInt
     conditions: dict[Label, Changes | None] = Field(default_factory=dict)
@@ -122,7 +122,13 @@ def load_study(
     conditions = {}
     for condition, changes in _cross(settings).items():
         where = name if condition == BASE_CONDITION else f"{name}, condition {condition}"
-        conditions[condition] = validate(Design, _changed(shared, changes), where)
+        design = _changed(shared, changes)
+        conditions[condition] = validate(Design, design, where)
+        if lost := [setting for change in changes for setting in _overruled(change, design)]:
+            raise InputError(
+                f"{where}: a later factor replaces `{lost[0]}`, so the condition would not be what its name "
+                "says. Set it in one factor only, or list the combinations in `conditions`."
+            )
     models = {
         label: _fitted_model(label, model or {}, settings.priors, f"{name}, model {label}")
         for label, model in settings.models.items()
@@ -168,6 +174,17 @@ def _changed(shared: Changes, changes: list[Changes]) -> Changes:
                 value = _without_nulls(design.get(key, {}) | value)
             design[key] = value
     return _without_nulls(design)
+
+
+def _overruled(change: Changes, design: Changes) -> Iterator[str]:
+    """The settings of `change` that `design` does not have."""
+    for key, value in change.items():
+        own = {"name": value} if key == "generate" and isinstance(value, str) else value
+        if key in MERGED_SETTINGS and isinstance(own, dict):
+            kept = design.get(key, {})
+            yield from (f"{key}.{name}" for name in own if kept.get(name) != own[name])
+        elif design.get(key) != own:
+            yield key
 
 
 def _without_nulls(settings: Changes) -> Changes:
