@@ -80,6 +80,7 @@ def test_a_class_that_is_not_guessing_is_never_called_guesses(evidence_of):
     evidence = evidence_of(with_data(simulated.model, scores=scores))
     findings = {finding.topic: finding for finding in outline.findings(evidence)}
     assert "not at chance" in findings["Guessing"].headline and findings["Guessing"].tone == "warning"
+    assert "takes the class for guesses" in findings["Time limit"].headline
     assert "Where" not in findings and "By whom" not in findings
     assert not re.search("are rapid guesses|the guesses|share of guesses", words(evidence))
 
@@ -122,3 +123,29 @@ def test_an_item_whose_times_are_all_missing_is_from_responses_only(first_item_u
     assert "i01" not in findings["Where"].headline
     [section] = [each for each in outline.sections(first_item_untimed) if each.anchor == "parameters"]
     assert [row[3].endswith("*") for row in section.blocks[1].rows] == [True] + [False] * 7
+
+
+def time_finding(evidence):
+    [finding] = [finding for finding in outline.findings(evidence) if finding.topic == "Time limit"]
+    return finding
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_page_with_no_times_is_left_out_of_the_time_needed(first_item_untimed):
+    evidence = first_item_untimed
+    assert "This leaves out i01." in time_finding(evidence).headline
+    assert list(evidence.limits["pages"]) == [7] * 3
+    # Only the prior speaks of that page, so no value of its parameters may matter.
+    draws = {name: x.copy() for name, x in evidence.posterior.draws.items()}
+    draws["beta"][..., 0], draws["alpha"][..., 0] = 9.0, 0.01
+    other = replace(evidence, posterior=replace(evidence.posterior, draws=draws))
+    assert other.limits.equals(evidence.limits)
+
+
+def test_a_time_limit_from_misfitting_times_is_set_beside_the_record(evidence_of):
+    model = simulate(400, [(1,)] * 6, name="tm-rt").model
+    assert time_finding(evidence_of(model)).tone == "plain"
+    seconds = 60 * np.random.default_rng(0).random(model.data.seconds.shape) ** 2
+    finding = time_finding(evidence_of(with_data(model, seconds=seconds)))
+    assert "may be far off" in finding.headline and finding.tone == "warning"
+    assert finding.detail.endswith(f"took at most {np.quantile(seconds.sum(axis=1), 0.9) / 60:.1f}.")

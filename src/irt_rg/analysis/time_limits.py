@@ -92,6 +92,13 @@ def curves_table(needs: list[TimeNeeded], points: int = 80) -> pd.DataFrame:
     return pd.concat(curves, ignore_index=True)
 
 
+def recorded_limit(model: Model, share: float) -> float:
+    """The minutes that hold this share of the recorded totals, which guesses and missing times shorten."""
+    assert model.data.seconds is not None
+    totals = np.nansum(model.data.seconds, axis=1)
+    return float(np.quantile(totals[totals > 0], share) / 60)
+
+
 class _Group:
     """Simulated test-takers of a booklet. All draws share their noise, so it widens no interval."""
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irt_rg.analysis.agreement import threshold_agreement
-from irt_rg.analysis.booklets import Booklet, find_booklets, pages_met
+from irt_rg.analysis.booklets import Booklet, find_booklets, pages_met, timed_pages
 from irt_rg.analysis.guess_class import GuessClass, assess_guessing
 from irt_rg.analysis.guess_extent import GuessExtent, guess_extent
 from irt_rg.analysis.misfit import item_and_person_fit
@@ -90,7 +90,7 @@ class Evidence:
 
     @cached_property
     def booklets(self) -> list[Booklet]:
-        return find_booklets(pages_met(self.model.data))
+        return find_booklets(pages_met(self.model.data) & timed_pages(self.model.data))
 
     @cached_property
     def time_needed(self) -> list[TimeNeeded]:

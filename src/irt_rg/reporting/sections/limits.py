@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from irt_rg.analysis.booklets import OWN_SETS
+from irt_rg.analysis.booklets import OWN_SETS, timed_pages
+from irt_rg.analysis.time_limits import recorded_limit
 from irt_rg.reporting.blocks import Block, Chart, Finding, Section, Text, table
 from irt_rg.reporting.evidence import Evidence
 from irt_rg.reporting.plots.times import limit_curves
@@ -31,8 +32,11 @@ def finding(evidence: Evidence) -> Finding | None:
     ]
     if len(evidence.booklets) > 1 or evidence.booklets[0].name == OWN_SETS:
         sentences.append("That is with everyone on their own booklet or set of items.")
-    sentences += _doubts(evidence)
-    return Finding("Time limit", "limits", sentences[0], " ".join(sentences[1:]))
+    doubts = _doubts(evidence)
+    # The terminal shows headlines alone, so the headline must carry the doubt.
+    headline = " ".join([sentences[0], *doubts])
+    detail = " ".join([*sentences[1:], *doubts.values()])
+    return Finding("Time limit", "limits", headline, detail, "warning" if doubts else "plain")
 
 
 def section(evidence: Evidence) -> Section | None:
@@ -43,7 +47,8 @@ def section(evidence: Evidence) -> Section | None:
         "solution. It covers only the recorded times of the fitted items, and assumes that a longer limit "
         "would not slow anyone down. Limits for shares near 100% rest on the log-normal tail."
     )
-    blocks: list[Block] = [Text(text), *(Text(doubt, "warning") for doubt in _doubts(evidence))]
+    blocks: list[Block] = [Text(text)]
+    blocks += [Text(f"{doubt} {more}", "warning") for doubt, more in _doubts(evidence).items()]
     if evidence.booklets[-1].name == OWN_SETS:
         note = (
             f'Those under "{OWN_SETS}" fit no common booklet. Each is timed on the pages on record for them, '
@@ -70,11 +75,25 @@ def section(evidence: Evidence) -> Section | None:
     return Section("limits", "Time limits", blocks)
 
 
-def _doubts(evidence: Evidence) -> list[str]:
+def _doubts(evidence: Evidence) -> dict[str, str]:
+    """Each doubt in brief, with what lies behind it."""
+    model, doubts = evidence.model, {}
+    if untimed := list(np.array(model.test.pages, object)[~timed_pages(model.data)]):
+        doubts[f"This leaves out {named(untimed)}."] = "Pages with no time on record cannot be counted."
     checks = [evidence.checks[name] for name in ("median_times", "slow_times") if name in evidence.checks]
     if any(check.table["flagged"].any() for check in checks):
-        return ["The model misses some pages' median or slow times, so the intervals understate the doubt."]
-    return []
+        [modelled] = evidence.time_needed[0].limit_for([USUAL_SHARE])[0]
+        doubts["The times fit poorly, so this may be far off."] = (
+            "The model misses some pages' median or slow times, which the intervals do not allow for. It "
+            f"gives {modelled:.1f} minutes for {_percent(USUAL_SHARE)} of test-takers; in the recorded "
+            f"totals, which any guesses and missing times shorten, that share took at most "
+            f"{recorded_limit(model, USUAL_SHARE):.1f}."
+        )
+    if evidence.guess_class and evidence.guess_class.verdict in ("not fast", "not at chance"):
+        doubts["It takes the class for guesses, which the data do not support."] = (
+            "The times of the class are replaced by those of solutions, so compare a fit without it."
+        )
+    return doubts
 
 
 def _cells(rows: pd.DataFrame, given: str, value: float, answer: str, spec: str) -> list[str]:
