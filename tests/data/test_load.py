@@ -304,3 +304,28 @@ def test_real_answers_are_scored_as_their_item_table_says(real_data):
 
 def test_real_wide_and_long_files_agree(real_data):
     assert_same(real("pisa2018_wide"), real("pisa2018_long"))
+
+
+def test_testlets_that_differ_only_in_spacing_are_refused(tmp_path):
+    items = "item,testlet\nq1,Unit 1\nq2,Unit\N{NO-BREAK SPACE}1\n"
+    with pytest.raises(InputError, match="differ only in letter case or spacing"):
+        read(tmp_path, {"responses": CLEAN["responses"], "items": items})
+
+
+@pytest.mark.parametrize(
+    ("testlets", "note"),
+    [
+        (("0", "0", "1", "1"), "'0' is read as a testlet of 2 items"),
+        (("A", "", "B", ""), "No testlet has a second item: 'A', 'B'"),
+    ],
+)
+def test_testlets_that_look_like_slips_are_noted(tmp_path, testlets, note):
+    items = "item,testlet\nq1,{}\nq2,{}\ncafé,{}\nq4,{}\n".format(*testlets)
+    [found] = read(tmp_path, {"responses": CLEAN["responses"], "items": items}).notes
+    assert found.startswith(note)
+
+
+def test_a_measurement_with_many_odd_cells_does_not_become_categories(tmp_path):
+    responses = "id,a,ses\n" + "".join(f"{n},{n % 2},{f'(0.{n})' if n % 2 else n / 10}\n" for n in range(40))
+    with pytest.raises(InputError, match=re.escape("'ses' holds numbers, but also '(0.1)'")):
+        read(tmp_path, {"responses": responses}, model={"person_covariates": "~ ses"})

@@ -18,6 +18,8 @@ from irt_rg.data.table import Table
 from irt_rg.data.values import to_number
 from irt_rg.errors import InputError
 
+MOST_NUMBERED_LEVELS = 12  # more distinct numbers than these are a measurement, whatever stands among them
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -170,7 +172,7 @@ class CovariateFinder:
             words = [
                 level for level in levels[name] if to_number(level) is None and to_number(level, ",") is None
             ]
-            if 0 < len(words) < len(levels[name]) / 3:
+            if words and len(levels[name]) - len(words) > min(2 * len(words), MOST_NUMBERED_LEVELS):
                 raise InputError(
                     f"The column {quoted(name)} holds numbers, but also {listing(words)}. Correct or empty "
                     "those cells; if it does hold categories, list it in `data.categories`."
@@ -178,7 +180,7 @@ class CovariateFinder:
             if pair := lookalikes(levels[name]):
                 raise InputError(
                     f"The column {quoted(name)} has the categories {listing(pair)}, which differ only in "
-                    "letter case. Respell one, or list the categories in `data.categories`."
+                    "letter case or spacing. Respell one, or list the categories in `data.categories`."
                 )
 
     def _absent(self, name: str, unit: str) -> InputError:

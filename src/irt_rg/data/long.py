@@ -51,7 +51,8 @@ class LongSheet(Sheet):
         for what, names in (("IDs", self.persons), ("items", [] if has_item_table else self.slots)):
             if pair := lookalikes(names):
                 table.notes.append(
-                    f"{table.name}: the {what} {listing(pair)} differ only in case, and are kept apart."
+                    f"{table.name}: the {what} {listing(pair)} differ only in case or spacing, and are "
+                    "kept apart."
                 )
 
     def item_names(self, covariates: Collection[str]) -> list[str]:

@@ -59,13 +59,12 @@ def naturally_sorted(names: Iterable[str]) -> list[str]:
 
 
 def lookalikes(names: Sequence[str]) -> tuple[str, str] | None:
-    """Two of the distinct `names` that differ only in letter case, if there are any."""
-    if len(set(map(str.casefold, names))) == len(names):
-        return None
+    """Two of the distinct `names` that differ only in letter case or spacing, if there are any."""
     first: dict[str, str] = {}
-    return next(
-        (first[name.casefold()], name) for name in names if first.setdefault(name.casefold(), name) != name
-    )
+    for name in names:
+        if (twin := first.setdefault(fold(name), name)) != name:
+            return twin, name
+    return None
 
 
 def respelling_hint(name: str, known: Iterable[str]) -> str:

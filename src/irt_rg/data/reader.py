@@ -23,7 +23,7 @@ from irt_rg.data.long import LongSheet
 from irt_rg.data.names import Names, natural_order, naturally_sorted, respelling_hint
 from irt_rg.data.scores import Scorer
 from irt_rg.data.sheet import Sheet, fill, match_persons
-from irt_rg.data.structure import build_structure, thinned_page_notes
+from irt_rg.data.structure import build_structure, doubtful_testlet_notes, thinned_page_notes
 from irt_rg.data.table import Source, Table
 from irt_rg.data.times import to_seconds
 from irt_rg.data.wide import WideSheet
@@ -70,6 +70,7 @@ class Reader:
         items = self._present(select(declared, self.config.test, None if self.new_persons else sheet.slots))
         check_data_size(sheet.table.name, 1, len(items))
         test = build_structure(items)
+        self.notes += [] if self.new_persons or self.config.data.cleaned else doubtful_testlet_notes(declared)
         sheet.load(items, declared, alone=not {"times", "persons"} & set(self.sources))
         check_data_size(sheet.table.name, len(sheet.persons), len(items))
 

@@ -5,12 +5,14 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from irt_rg.config.text import listing, quoted
+from irt_rg.config.text import fold, listing, quoted
 from irt_rg.data.dataset import NONE, Structure
 from irt_rg.data.items import Item
 from irt_rg.data.names import lookalikes
 from irt_rg.data.values import cell_text
 from irt_rg.errors import InputError
+
+NO_TESTLET = {"0", "-1", "-", "none", "independent"}  # what other programs and people write for none
 
 
 def build_structure(items: list[Item]) -> Structure:
@@ -19,7 +21,9 @@ def build_structure(items: list[Item]) -> Structure:
     named = dict.fromkeys(item.testlet for item in items if item.testlet)
     if pair := lookalikes(list(named)):
         origin = next(item.origin for item in items if item.testlet == pair[1])
-        raise InputError(f"{origin}: the testlets {listing(pair)} differ only in letter case. Respell one.")
+        raise InputError(
+            f"{origin}: the testlets {listing(pair)} differ only in letter case or spacing. Respell one."
+        )
     page_testlet = {page: _testlet_of(page, members, named) for page, members in pages.items()}
     testlets = {name: k for k, name in enumerate(dict.fromkeys(filter(None, page_testlet.values())))}
     page_position = {page: k for k, page in enumerate(pages)}
@@ -61,6 +65,19 @@ def thinned_page_notes(declared: list[Item], kept: list[Item]) -> list[str]:
     if not alone:
         return []
     return [f"The time of {listing(alone)} also covers items that were left out, but is modelled as its own."]
+
+
+def doubtful_testlet_notes(declared: list[Item]) -> list[str]:
+    """Testlets that an item table more likely has by a slip than by design."""
+    sizes = Counter(item.testlet for item in declared if item.testlet)
+    notes = [
+        f"{quoted(name)} is read as a testlet of {size:,} items. For independent items, leave the cell empty."
+        for name, size in sizes.items()
+        if size > 1 and fold(name) in NO_TESTLET
+    ]
+    if sizes and max(sizes.values()) == 1 and len(sizes) < len(declared):
+        notes.append(f"No testlet has a second item: {listing(sizes)}. Name a testlet in each of its rows.")
+    return notes
 
 
 def _testlet_of(page: str, members: list[Item], named: dict[str, None]) -> str:
