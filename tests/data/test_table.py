@@ -144,6 +144,11 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path, clean):
     assert_same(read(tmp_path, CLEAN | {"items": file.getvalue()}), clean)
 
 
+def test_a_formula_with_no_saved_result_is_not_a_missing_value(tmp_path):
+    with pytest.raises(InputError, match="cell C3: this formula was saved without its result"):
+        read(tmp_path, {"responses": workbook(scores="id,a,b\n1,1,0\n2,0,=1-B3\n")})
+
+
 def test_a_header_among_the_rows_is_no_person(tmp_path):
     with pytest.raises(InputError, match=r"row 3: this row repeats the header"):
         read(tmp_path, {"responses": "id,q1,q2\n1,A,B\nid,q1,q2\n2,B,A\n"}, data={"correct": "A"})

@@ -17,6 +17,8 @@ from irt_rg.data.limits import check_file_size
 from irt_rg.errors import InputError
 
 GZIP, ZIP, OLD_EXCEL, SPSS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"$FL"
+# Programs that do not calculate save a formula with no result. An empty text result is marked t="str".
+UNCALCULATED = re.compile(rb'<c r="([A-Z]+[0-9]+)"(?: s="[0-9]+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 MERGED_ROWS = re.compile(rb'mergeCell ref="[A-Z]+([0-9]+):[A-Z]+(?!\1")[0-9]')
 
 
@@ -80,8 +82,15 @@ def _workbook_as_text(content: bytes, source: str, name: str, notes: list[str]) 
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
         check_file_size(source, sum(part.file_size for part in archive.filelist))
+        merged = False
+        for part in map(archive.read, archive.filelist):
+            merged = merged or MERGED_ROWS.search(part) is not None
+            if b"</f>" in part and (formula := UNCALCULATED.search(part)):
+                raise InputError(
+                    f"{source}, cell {formula[1].decode()}: this formula was saved without its result. "
+                    "Open the workbook in a spreadsheet and save it again."
+                )
         # The read-only mode needs far less memory, but does not see merged cells.
-        merged = any(MERGED_ROWS.search(archive.read(part)) for part in archive.filelist)
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=not merged, data_only=True)
         sheets = [
             sheet
