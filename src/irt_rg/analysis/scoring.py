@@ -89,7 +89,7 @@ class _Scorer:
             proposal.draw(keys[:, 1:], count), draws, self.model.guesses
         )
         weight = softmax(log_weight, axis=-1)
-        for name, values in self._quantities(traits, draws).items():
+        for name, values in self._quantities(traits, draws, who).items():
             by_draw = (weight * values).sum(axis=-1)
             self.means[name][who] = mean = by_draw.mean(axis=1)
             self.sds[name][who] = np.sqrt(
@@ -109,14 +109,14 @@ class _Scorer:
         traits, log_weight, _ = proposal.weigh(proposal.draw(keys[..., 0], count), draws)
         cumulative = softmax(log_weight, axis=-1).cumsum(axis=-1)
         chosen = (cumulative < uniforms(keys[..., 1:]) * cumulative[..., -1:]).sum(axis=-1, keepdims=True)
-        for name, values in self._quantities(traits, draws).items():
+        for name, values in self._quantities(traits, draws, who).items():
             self.plausible[name][:, who] = np.take_along_axis(values, chosen, axis=-1)[..., 0].T
 
-    def _quantities(self, traits: NDArray, draws: NDArray) -> Values:
+    def _quantities(self, traits: NDArray, draws: NDArray, who: NDArray) -> Values:
         values = {name: traits[:, :, k] for k, name in enumerate(self.calibration.prior.names)}
-        if "mu_pi" in self.draws:
-            values["mu_pi"] = self.draws["mu_pi"][draws].astype(np.float32)
-        return person_quantities(self.model, values)
+        for name in self.draws.keys() & {"mu_pi", "delta"}:
+            values[name] = self.draws[name][draws].astype(np.float32)
+        return person_quantities(self.model, values, who[:, None, None])
 
 
 def _stratified(draws: Values, limit: int) -> NDArray:

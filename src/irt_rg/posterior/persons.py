@@ -1,5 +1,7 @@
 """The table of persons."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -8,14 +10,35 @@ from irt_rg.data.dataset import MISSING
 from irt_rg.model.likelihood import logistic
 from irt_rg.model.specification import Model, Values
 
+_MEAN_COVARIATES: WeakKeyDictionary[Model, NDArray] = WeakKeyDictionary()
 
-def person_quantities(model: Model, values: Values) -> Values:
-    """Draws of what persons.csv gives a mean and an SD: theta, and tau, pi and zeta where they exist."""
+
+def person_quantities(model: Model, values: Values, persons: NDArray | slice = slice(None)) -> Values:
+    """Draws of what persons.csv gives a mean and an SD: theta, and tau, pi and zeta where they exist.
+
+    `persons` says whose the values are, and broadcasts against them; by default, the last axis is everyone.
+    """
     quantities = {trait: values[trait] for trait in model.traits}
     if model.guesses_by_person:
         level = np.asarray(values["mu_pi"])[..., None] if model.guesses_by_item else 0.0
+        # By person alone, zeta already holds the covariates' effect.
+        if model.guesses_by_item and model.guess_covariates:
+            own = _mean_guess_covariates(model)[persons].astype(values["zeta"].dtype)
+            level = level + np.einsum("...k,...k->...", values["delta"][..., None, :], own)
         quantities["pi"] = logistic(level + values["zeta"])
     return quantities
+
+
+def _mean_guess_covariates(model: Model) -> NDArray:
+    """Persons x centred covariates, averaged over each person's cells, where items have their own rates."""
+    if model not in _MEAN_COVARIATES:
+        cells, covariates = model.cells, model.guess_covariates
+        assert covariates is not None
+        centred = covariates.within + covariates.between[cells.item]
+        sums = np.column_stack([np.bincount(cells.person, column, model.n_persons) for column in centred.T])
+        count = np.bincount(cells.person, minlength=model.n_persons)
+        _MEAN_COVARIATES[model] = sums / np.maximum(count, 1)[:, None]
+    return _MEAN_COVARIATES[model]
 
 
 def effort(model: Model, guess_probability: NDArray) -> NDArray:
