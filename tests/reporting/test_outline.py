@@ -149,3 +149,15 @@ def test_a_time_limit_from_misfitting_times_is_set_beside_the_record(evidence_of
     finding = time_finding(evidence_of(with_data(model, seconds=seconds)))
     assert "may be far off" in finding.headline and finding.tone == "warning"
     assert finding.detail.endswith(f"took at most {np.quantile(seconds.sum(axis=1), 0.9) / 60:.1f}.")
+
+
+@pytest.mark.parametrize("residual", [False, True])
+def test_effects_with_no_item_residual_are_said_to_be_too_precise(evidence_of, residual):
+    text = words(evidence_of(name="lltm", features="matrix", residual=residual))
+    assert ("the intervals on difficulty ignore what the features miss" in text) != residual
+
+
+@pytest.mark.parametrize("covariates", [None, "~ group"])
+def test_variances_beside_person_covariates_are_called_residual(evidence_of, covariates):
+    text = words(evidence_of(name="tm-rt", discrimination=True, person_covariates=covariates))
+    assert ("residual variance of theta fixed at 1" in text) == ("residual ones" in text) == bool(covariates)

@@ -105,8 +105,9 @@ def _inverse_gamma(name: str, shape: float, scale: float) -> str:
 def _model_sentences(model: Model) -> list[str]:
     settings, test = model.settings, model.test
     responses = int((model.data.scores != MISSING).sum())
+    variance = "residual variance" if model.person_covariates else "variance"
     kind = (
-        "two-parameter logistic model, with the variance of theta fixed at 1,"
+        f"two-parameter logistic model, with the {variance} of theta fixed at 1,"
         if settings.discrimination
         else "Rasch model"
     )

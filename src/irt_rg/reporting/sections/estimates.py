@@ -37,6 +37,12 @@ def effects_finding(evidence: Evidence) -> Finding | None:
     if not sentences:
         return None
     detail = "These are the effects, for one unit of each, whose 95% interval excludes 0."
+    exact = [each.coefficients for each in evidence.model.regressions.values() if not each.residual_sd]
+    if exact:
+        detail += (
+            f" With no item residual, the intervals on {listed(COEFFICIENTS[name] for name in exact)} ignore "
+            "what the features miss, and are too narrow for conclusions about other items."
+        )
     return Finding("Effects", "effects", " ".join(sentences), detail)
 
 
@@ -93,6 +99,8 @@ def parameter_section(evidence: Evidence) -> Section:
             "Meaning": [declared[n].meaning for n in rows["parameter"]],
         }
         caption = "Population parameters: posterior means, with 95% intervals."
+        if model.person_covariates:
+            caption += " Variances and correlations of the traits are residual ones, given the covariates."
         blocks.append(table(caption, columns | {"Estimate|s": _estimates(rows)}))
 
     items: dict[str, Iterable[Any]] = {"No.|d": range(1, len(model.test.items) + 1), "Item": model.test.items}
