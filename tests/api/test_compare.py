@@ -119,3 +119,10 @@ def test_a_jags_fit_and_a_native_one_of_the_same_model_are_not_separated(jags):
 def test_bad_input_is_refused(arguments, settings, message):
     with pytest.raises(irt_rg.InputError, match=message):
         irt_rg.compare(*arguments, **settings)
+
+
+def test_rates_that_mean_different_things_are_told_apart(fits, comparison):
+    both = irt_rg.fit(DEMO, guessing="both", engine="native", burn_in=100, iterations=60, quiet=True)
+    text = " ".join(str(irt_rg.compare(both, both, fits["mtm-rg"], **QUICK)).split())
+    assert "person pi 300" in text and "not a mean rate" in text
+    assert "not a mean rate" not in " ".join(str(comparison).split())

@@ -94,6 +94,8 @@ def _differences(compared: ComparedFits) -> list[str]:
     rows = compared.differences[compared.differences["parameter"].isin(_SHOWN)]
     if rows.empty:
         return [f"The other fits share no item or person with {quoted(reference)}."]
+    of_persons = (rows["parameter"] == "pi") & (rows["of"] == "persons")
+    rows = rows.assign(parameter=rows["parameter"].mask(of_persons, "person pi"))
     columns = {
         "parameter": "",
         "n": ",d",
@@ -103,6 +105,14 @@ def _differences(compared: ComparedFits) -> list[str]:
     if len({p.model.settings.discrimination for p in compared.posteriors.values()}) > 1:
         lines.append(
             "With discriminations theta has variance 1, so theta and b differ in scale between these fits."
+        )
+    kinds = {p.model.settings.guessing for p in compared.posteriors.values()} - {"none"}
+    if "both" in kinds and len(kinds) > 1:
+        lines += wrapped(
+            [
+                "With `guessing: both`, pi is the rate of a typical person, or on a typical item, and not a "
+                "mean rate as in the other fits. Compare `guessed` in items.csv, or `effort`, instead."
+            ]
         )
     if any("different data" in reason for reason in compared.refusals.values()):
         lines.append("Fits of different data each have their own origin, the mean of their persons.")
