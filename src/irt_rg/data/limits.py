@@ -17,13 +17,13 @@ def size_text(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
 
 
-def require_memory(needed: float, job: str) -> None:
+def require_memory(needed: float, job: str, smaller: str = "a sample of the persons") -> None:
     """Refuse `job`, a phrase such as "reading x.csv", unless `needed` bytes are free."""
     free = psutil.virtual_memory().available
     if needed > free:
         raise InputError(
             f"{job} needs about {size_text(needed)} of memory, and {size_text(free)} is free. "
-            "Use a sample of the persons or a larger machine."
+            f"Use {smaller}, or a larger machine."
         )
 
 

@@ -141,9 +141,8 @@ class Table:
         if "" in distinct:
             where = self.where(int(np.argmax(codes == distinct.index(""))), column)
             raise InputError(f"{where}: the {what} is not named. Fill in the cell, or remove the row.")
-        if (
-            column in distinct
-        ):  # as where files were joined end to end; under a key, such a row would be scored
+        # As where files were joined end to end; under a key, such a row would be scored.
+        if column in distinct:
             row = int(np.argmax(codes == distinct.index(column)))
             if sum(cell_text(self._column(name).iloc[row]) == name for name in self.columns) > 1:
                 raise InputError(f"{self.where(row)}: this row repeats the header. Remove it.")

@@ -27,9 +27,8 @@ def check_memory(model: Model, settings: SamplerSettings, fits_at_once: int = 1)
     if not ENGINES[settings.engine].runs_in_threads and settings.workers != 1:
         needed += settings.chains * PROCESS_BYTES
     lighter = " (`--engine native` needs far less)" if settings.engine == "jags" else ""
-    require_memory(
-        needed * fits_at_once, f"sampling {settings.chains} chains through {settings.engine}{lighter}"
-    )
+    job = f"sampling {settings.chains} chains through {settings.engine}{lighter}"
+    require_memory(needed * fits_at_once, job, "fewer chains, iterations or persons")
 
 
 def check_disk(model: Model, settings: SamplerSettings, scratch: Path, out: Path) -> None:

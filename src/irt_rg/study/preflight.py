@@ -52,7 +52,9 @@ def _check_size(design: Design) -> None:
 
 def _check_memory(responses: int, sampler: SamplerSettings, workers: int) -> None:
     one_fit = responses * (GENERATING_BYTES + SHARED_BYTES + sampler.chains * CHAIN_BYTES[sampler.engine])
-    require_memory(workers * (WORKER_BYTES + one_fit), f"fitting with --workers {workers}")
+    require_memory(
+        workers * (WORKER_BYTES + one_fit), f"fitting with --workers {workers}", "fewer workers or persons"
+    )
 
 
 @contextmanager
