@@ -40,7 +40,8 @@ def as_netcdf(posterior: Posterior) -> io.BytesIO:
 def read_netcdf(path: Path, model: Model) -> dict[str, Any]:
     """The fields of a `Posterior` that the file holds. Raises OSError or KeyError if it is damaged."""
     table = parameters(model)
-    with h5py.File(path, "r", locking=False) as file:
+    # Through a stream, HDF5 takes no lock, and does not clash with ArviZ's handle on the same file.
+    with path.open("rb") as stream, h5py.File(stream, "r") as file:
         return {
             "draws": {n: file["posterior"][n][()] for n, p in table.items() if not p.is_personal},
             "person_draws": {n: file["persons"][n][()] for n, p in table.items() if p.is_personal},
