@@ -40,7 +40,7 @@ def sample_printed(model: Model, burn_in: int, iterations: int, seed: int = 1) -
 def printed_baseline() -> tuple[Values, float]:
     """`sample_printed` on `simulation_1(seed=101)`, 2000 x 30. It takes several minutes, so is kept."""
     if not CACHE.exists():
-        draws, seconds = sample_printed(simulation_1(seed=101).model, burn_in=150, iterations=600)
+        draws, seconds = sample_printed(simulation_1(seed=101).model, burn_in=300, iterations=1500)
         CACHE.parent.mkdir(parents=True, exist_ok=True)
         np.savez(CACHE, seconds=seconds, **draws)
     with np.load(CACHE) as saved:

@@ -1,5 +1,7 @@
 """The two engines share no sampling code, and must find the same posterior."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from engines.chains import run_chains
@@ -91,6 +93,15 @@ def posterior(model, engine):
 @pytest.mark.parametrize("case", [*QUICK, *(pytest.param(case, marks=pytest.mark.slow) for case in SLOW)])
 def test_engines_agree(jags, case):
     model = small_test(**(QUICK | SLOW)[case])
+    assert_same_distribution(posterior(model, "jags"), posterior(model, "native"))
+
+
+def test_an_item_whose_times_were_all_lost_borrows_its_rate_in_both_engines(jags):
+    model = small_test()
+    seconds = model.data.seconds.copy()
+    seconds[:, 1] = np.nan
+    model = build_model(replace(model.data, seconds=seconds), model.settings)
+    assert np.flatnonzero(model.borrowing_items).tolist() == [1, 4, 5, 7, 8]
     assert_same_distribution(posterior(model, "jags"), posterior(model, "native"))
 
 

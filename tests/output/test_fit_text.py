@@ -53,6 +53,12 @@ def test_a_testlet_variance_that_the_data_do_not_bound_is_named(posterior):
     assert "hardly bound var_gamma of 'T1'" in describe_fit(sample(model, SETTINGS))
 
 
+def test_untimed_items_held_closer_than_the_timed_ones_lie_are_pointed_out(posterior):
+    assert "too narrow" not in describe_fit(posterior).replace("\n", " ")
+    model = simulate(300, truth={"pi": [0.02, 0.5] * 6}).model
+    assert "too narrow" in describe_fit(sample(model, SETTINGS)).replace("\n", " ")
+
+
 def test_divergences_and_a_short_ess_are_reported(posterior):
     run = posterior.run | {"statistics": {"divergences": 200}, "enough_ess": False}
     text = "\n".join(convergence_lines(replace(posterior, run=run), None))

@@ -19,7 +19,6 @@ from irt_rg.analysis.draws import joint_draws, on_cells, success_given_time
 from irt_rg.config.text import counted
 from irt_rg.data.dataset import MISSING
 from irt_rg.model.specification import Model
-from irt_rg.posterior.items import informed_by_times
 from irt_rg.posterior.result import Posterior
 
 type Verdict = Literal["guessing", "empty", "not fast", "not at chance", "unchecked"]
@@ -159,7 +158,7 @@ def assess_guessing(posterior: Posterior) -> GuessClass | None:
     if probability is None:
         return None
     scored = model.cells.score != MISSING
-    informed = informed_by_times(model)
+    informed = model.informed_items
     timed = informed[model.cells.item]
     checkable = scored & ~np.isnan(model.cells.log_time)
     checked = int(checkable.sum())

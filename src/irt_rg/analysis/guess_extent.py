@@ -10,7 +10,6 @@ from irt_rg.analysis.groups import group_mean
 from irt_rg.data.dataset import MISSING
 from irt_rg.model.likelihood import cell_log_likelihood, logistic, solution_logit
 from irt_rg.model.specification import Model
-from irt_rg.posterior.items import informed_by_times
 from irt_rg.posterior.result import Posterior
 
 DRAWS = 120
@@ -31,7 +30,7 @@ class GuessExtent:
 def counted_cells(model: Model) -> NDArray[np.bool_]:
     """The responses to items with their own time, or all responses where no item has one."""
     scored = model.cells.score != MISSING
-    timed = scored & informed_by_times(model)[model.cells.item]
+    timed = scored & model.informed_items[model.cells.item]
     return timed if timed.any() else scored
 
 

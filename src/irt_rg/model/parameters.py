@@ -63,12 +63,14 @@ def parameters(model: Model) -> dict[str, Parameter]:
             )
     for effect in effects:
         add(True, f"var_{effect}", f"{effect}_testlet", f"variance of {effect}", f"var_{effect}")
+    given = ", given the covariates" if model.person_covariates else ""
     for trait in traits:
         # With discriminations the variance of theta is fixed at 1, which sets their scale.
         free = trait != "theta" or not settings.discrimination
-        add(free, f"var_{trait}", "", f"variance of {trait}", "covariance")
+        add(free, f"var_{trait}", "", f"variance of {trait}{given * (trait != 'zeta')}", "covariance")
     for name, pair in CORRELATIONS.items():
-        add(set(pair) <= set(traits), name, "", f"correlation of {pair[0]} and {pair[1]}", "covariance")
+        meaning = f"correlation of {pair[0]} and {pair[1]}{given}"
+        add(set(pair) <= set(traits), name, "", meaning, "covariance")
     for trait in ("theta", "tau"):
         regressed = bool(model.person_covariates) and trait in traits
         add(regressed, f"effect_{trait}", "person_covariate", f"effect on {trait}", f"effect_{trait}")

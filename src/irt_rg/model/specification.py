@@ -100,13 +100,20 @@ class Model:
 
     @cached_property
     def timed_items(self) -> NDArray[np.bool_]:
-        """The items whose own time tells a guess from a solution; the others' pi is from responses only."""
+        """The items whose own time, where it is known, tells a guess from a solution."""
         return self.test.has_own_page & self.settings.times
+
+    @cached_property
+    def informed_items(self) -> NDArray[np.bool_]:
+        """The timed items with any time on record; the others' pi is from responses only."""
+        timed = self.cells.item[~np.isnan(self.cells.log_time)]
+        return np.bincount(timed, minlength=len(self.test.items)) > 0
 
     @property
     def borrowing_items(self) -> NDArray[np.bool_]:
         """The items whose pooled pi stays near the timed items' mean, lest it absorb low discrimination."""
-        return ~self.timed_items & (self.pools_guessing and self.guesses_by_item and self.has_guess_times)
+        informed = self.informed_items
+        return ~informed & (self.pools_guessing and self.guesses_by_item and informed.any())
 
     @property
     def has_guess_times(self) -> bool:

@@ -10,9 +10,8 @@ from irt_rg.config.model import ModelSettings
 from irt_rg.model.parameters import parameters
 from irt_rg.output.convergence_text import convergence_lines, row_name
 from irt_rg.output.progress import duration
-from irt_rg.posterior.items import informed_by_times
+from irt_rg.posterior.cautions import prior_cautions
 from irt_rg.posterior.result import Posterior
-from irt_rg.posterior.tails import tail_warnings
 
 WIDTH = 100
 MOST_LISTED = 4  # a parameter with more rows, unless it is a coefficient, is given as a range
@@ -27,7 +26,7 @@ def describe_fit(posterior: Posterior, folder: Path | None = None) -> str:
     doubted = posterior.converged and guess_class and guess_class.verdict != "guessing"
     findings = [guessing, convergence] if doubted else [convergence, guessing]
     warnings = [
-        f"Warning: {text}" for text in (*tail_warnings(posterior), *posterior.run.get("warnings", ()))
+        f"Warning: {text}" for text in (*prior_cautions(posterior), *posterior.run.get("warnings", ()))
     ]
     ending = [_dic_line(posterior), *([f"Results are in {folder}"] if folder else [])]
     blocks = [*map(wrapped, [_heading(posterior), *findings, warnings]), _estimates(posterior), ending]
@@ -60,7 +59,7 @@ def _estimates(posterior: Posterior) -> list[str]:
     for name in posterior.draws:
         own, meaning = summary[summary["parameter"] == name], table[name].meaning
         if name == "pi":
-            timed = informed_by_times(posterior.model)
+            timed = posterior.model.informed_items
             rows += _range(own[timed], "of the guessing class, on items with their own time")
             rows += _range(own[~timed], "from responses only")
         elif len(own) <= MOST_LISTED or name.startswith(COEFFICIENTS):

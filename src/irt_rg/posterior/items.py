@@ -2,10 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from irt_rg.data.dataset import MISSING
-from irt_rg.model.specification import Model
 from irt_rg.posterior.result import Posterior
 
 FROM_TIMES = "from times and responses"
@@ -36,14 +34,8 @@ def item_table(posterior: Posterior) -> pd.DataFrame:
     if posterior.guess_probability is not None:
         answered = posterior.guess_probability * (model.cells.score != MISSING)
         table["guessed"] = np.bincount(model.cells.item, answered, len(test.items)) * share
-        table["pi_source"] = np.where(informed_by_times(model), FROM_TIMES, FROM_RESPONSES)
+        table["pi_source"] = np.where(model.informed_items, FROM_TIMES, FROM_RESPONSES)
     for name, effect in model.testlet_effects.items():
         ratios = posterior.draws[f"ratio_{name}"].mean(axis=(0, 1))
         table[f"ratio_{name}"] = np.append(ratios, np.nan)[effect.item_column]
     return pd.DataFrame(table)
-
-
-def informed_by_times(model: Model) -> NDArray[np.bool_]:
-    """For each item, whether any time of its own was observed and modelled."""
-    timed = model.cells.item[~np.isnan(model.cells.log_time)]
-    return np.bincount(timed, minlength=len(model.test.items)) > 0

@@ -19,9 +19,8 @@ from irt_rg.analysis.score_effect import score_effect
 from irt_rg.analysis.time_limits import TimeNeeded, curves_table, limits_table, time_needed
 from irt_rg.model.checks import check_model
 from irt_rg.model.specification import Model
-from irt_rg.posterior.items import informed_by_times
+from irt_rg.posterior.cautions import prior_cautions
 from irt_rg.posterior.result import Posterior
-from irt_rg.posterior.tails import tail_warnings
 
 FREQUENT = 0.1  # of a person's responses
 
@@ -43,12 +42,12 @@ class Evidence:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return tail_warnings(self.posterior) + check_model(self.model)
+        return prior_cautions(self.posterior) + check_model(self.model)
 
     @cached_property
     def timed(self) -> NDArray[np.bool_]:
         """The items with times of their own on record; the others' pi is from responses only."""
-        return informed_by_times(self.model)
+        return self.model.informed_items
 
     @cached_property
     def guess_class(self) -> GuessClass | None:

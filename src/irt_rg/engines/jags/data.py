@@ -27,8 +27,8 @@ def jags_data(model: Model) -> Arrays:
         "y": np.where(score == MISSING, np.nan, score),
         "chance": test.chance,
         "share_right": share_right(model),
-        "timed_items": np.flatnonzero(model.timed_items) + 1,
-        "untimed_items": np.flatnonzero(~model.timed_items) + 1,
+        "timed_items": np.flatnonzero(model.informed_items) + 1,
+        "untimed_items": np.flatnonzero(~model.informed_items) + 1,
         "pages_of_one": np.flatnonzero(test.page_size == 1) + 1,
     }
     if "gamma" in model.testlet_effects:

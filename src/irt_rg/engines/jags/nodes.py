@@ -67,8 +67,8 @@ def _item_nodes(model: Model, start: Values) -> Values:
     if follows_ridge(model):
         # The ridge passes through rough estimates of b, which is where `start` is scattered.
         scatter = start["b"] + logit(share_right(model))
-        nodes["b_off_ridge"] = np.where(model.timed_items, np.nan, scatter)[: _last(~model.timed_items)]
-        nodes["b_raw"] = np.where(model.timed_items, start["b"], np.nan)
+        nodes["b_off_ridge"] = np.where(model.informed_items, np.nan, scatter)[: _last(~model.informed_items)]
+        nodes["b_raw"] = np.where(model.informed_items, start["b"], np.nan)
     if "a" in start:
         nodes["log_a"] = np.log(start["a"])
     return nodes

@@ -20,7 +20,7 @@ def shifted_parameters(model: Model) -> set[str]:
 def follows_ridge(model: Model) -> bool:
     """Whether some item has both a b and a pi of its own, and only its scores to tell them apart."""
     exact = "b" in model.regressions and not model.regressions["b"].residual_sd
-    return model.settings.guessing == "item" and not exact and not model.timed_items.all()
+    return model.settings.guessing == "item" and not exact and not model.informed_items.all()
 
 
 def constant_weights(design: NDArray) -> NDArray | None:

@@ -148,7 +148,7 @@ def _item_charts(evidence: Evidence) -> list[Block]:
     model, rows = evidence.model, evidence.rows("pi")
     typical = " for a typical person" if model.guesses_by_person else ""
     caption = f"Each item's probability pi of a response in the class{typical}, with its 95% interval."
-    if model.borrowing_items.any() and model.borrowing_items[~evidence.timed].all():
+    if model.borrowing_items.any():
         caption += " Where no time informs it, the prior holds pi near that of the timed items."
     elif not evidence.timed.all():
         caption += " Where no time informs it, pi also absorbs low discrimination."
