@@ -2,7 +2,7 @@
 # "Printed" marks what the paper gives. Everything else is taken from its Simulation 1.
 title: A simulated test shaped like the reading example of Jin et al.
 seed: 1
-replications: 5
+replications: 20
 
 persons: 907  # printed
 test:

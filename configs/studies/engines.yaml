@@ -29,4 +29,4 @@ truth:
 
 models: [mtm-rg]
 priors: {pi: {beta: [1, 1]}}
-sampler: {engine: native, min_ess: 100, max_iterations: 2500}
+sampler: {engine: native, min_ess: 100, max_iterations: 6000}
