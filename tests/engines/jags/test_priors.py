@@ -51,6 +51,7 @@ def prior_draws(priors=PRIORS, **settings):
     no_times = np.full((4, len(model.test.pages)), np.nan)
     data = replace(model.data, scores=np.full_like(model.data.scores, MISSING), seconds=no_times)
     model = build_model(data, model.settings)
+    vars(model)["informed_items"] = model.timed_items  # as if times were on record, so that the others borrow
     return model, start_chain(model).advance(DRAWS)
 
 
