@@ -199,7 +199,7 @@ def test_frames_with_names_in_a_column_or_the_index(clean):
         ("id,a,a\n1,1,0\n", "more than one column is headed 'a'"),
         ("1,0,1\n0,0,1\n", "needs a header row"),
         ("id,a,,b\n1,1,0,1\n", "column 3 holds values but has no header"),
-        (gzip.compress(b"id,a\n1,1\n")[:-6], "gzip file is damaged"),
+        (gzip.compress(b"id,a\n1,1\n", mtime=0)[:-6], "gzip file is damaged"),
         (b"PK\x03\x04 cut short", "not a readable .xlsx"),
         (b"\xd0\xcf\x11\xe0", "Save it as .xlsx or CSV"),
         (b"$FL2 cut short", "not a readable SPSS file"),
