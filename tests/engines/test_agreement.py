@@ -1,12 +1,11 @@
 """The two engines share no sampling code, and must find the same posterior."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from engines.chains import run_chains
 from engines.monte_carlo import assert_same_distribution, differences, disagreements
 from factories import EVERYTHING, FLAT_PI, LIGHT_TAIL, simulate
+from known_posterior import with_data
 
 from irt_rg.model.likelihood import cell_log_likelihood
 from irt_rg.model.specification import build_model
@@ -100,7 +99,7 @@ def test_an_item_whose_times_were_all_lost_borrows_its_rate_in_both_engines(jags
     model = small_test()
     seconds = model.data.seconds.copy()
     seconds[:, 1] = np.nan
-    model = build_model(replace(model.data, seconds=seconds), model.settings)
+    model = with_data(model, seconds=seconds)
     assert np.flatnonzero(model.borrowing_items).tolist() == [1, 4, 5, 7, 8]
     assert_same_distribution(posterior(model, "jags"), posterior(model, "native"))
 

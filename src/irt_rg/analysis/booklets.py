@@ -39,12 +39,6 @@ def pages_met(data: Dataset) -> NDArray[np.bool_]:
     return met
 
 
-def timed_pages(data: Dataset) -> NDArray[np.bool_]:
-    """The pages with any time on record. Only the prior speaks of the others' times."""
-    assert data.seconds is not None
-    return np.isfinite(data.seconds).any(axis=0)
-
-
 def find_booklets(met: NDArray[np.bool_]) -> list[Booklet]:
     """The booklets, largest first, then a group of all who fit none. Persons who met nothing are left out."""
     left = np.flatnonzero(met.any(axis=1))

@@ -63,3 +63,10 @@ class Dataset:
     input_hashes: dict[str, str] = field(default_factory=dict)
     # The `data:` and `test:` settings that read the user's own files, so that new persons' are read alike.
     reading: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def timed_pages(self) -> NDArray[np.bool_]:
+        """The pages with any time on record."""
+        if self.seconds is None:
+            return np.zeros(len(self.test.pages), bool)
+        return np.isfinite(self.seconds).any(axis=0)

@@ -171,8 +171,7 @@ def _check_unit(data: Dataset, calibration: Dataset, unit: str, source: str) -> 
 
 def _observed(data: Dataset) -> tuple[int, int]:
     """How many items and pages have any data."""
-    timed = 0 if data.seconds is None else int(np.isfinite(data.seconds).any(axis=0).sum())
-    return int((data.scores != MISSING).any(axis=0).sum()), timed
+    return int((data.scores != MISSING).any(axis=0).sum()), int(data.timed_pages.sum())
 
 
 def _same(first: Dataset, second: Dataset) -> bool:

@@ -67,7 +67,8 @@ def parameters(model: Model) -> dict[str, Parameter]:
     for trait in traits:
         # With discriminations the variance of theta is fixed at 1, which sets their scale.
         free = trait != "theta" or not settings.discrimination
-        add(free, f"var_{trait}", "", f"variance of {trait}{given * (trait != 'zeta')}", "covariance")
+        meaning = f"variance of {trait}" + ("" if trait == "zeta" else given)
+        add(free, f"var_{trait}", "", meaning, "covariance")
     for name, pair in CORRELATIONS.items():
         meaning = f"correlation of {pair[0]} and {pair[1]}{given}"
         add(set(pair) <= set(traits), name, "", meaning, "covariance")

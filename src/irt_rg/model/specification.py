@@ -121,6 +121,15 @@ class Model:
         return self.guesses and bool(self.timed_items.any())
 
     @cached_property
+    def mean_guess_covariates(self) -> NDArray[np.float64]:
+        """Persons x centred covariates, averaged over each person's cells, where items have their own pi."""
+        cells, covariates = self.cells, self.guess_covariates
+        assert covariates is not None
+        centred = covariates.within + covariates.between[cells.item]
+        sums = np.column_stack([np.bincount(cells.person, column, self.n_persons) for column in centred.T])
+        return sums / np.maximum(np.bincount(cells.person, minlength=self.n_persons), 1)[:, None]
+
+    @cached_property
     def traits(self) -> tuple[str, ...]:
         """The person parameters that are jointly normal, in the order of their covariance matrix."""
         present = {"theta": True, "tau": self.settings.times, "zeta": self.settings.guessing == "both"}

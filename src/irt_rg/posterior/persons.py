@@ -1,7 +1,5 @@
 """The table of persons."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -9,8 +7,6 @@ from numpy.typing import NDArray
 from irt_rg.data.dataset import MISSING
 from irt_rg.model.likelihood import logistic
 from irt_rg.model.specification import Model, Values
-
-_MEAN_COVARIATES: WeakKeyDictionary[Model, NDArray] = WeakKeyDictionary()
 
 
 def person_quantities(model: Model, values: Values, persons: NDArray | slice = slice(None)) -> Values:
@@ -23,22 +19,10 @@ def person_quantities(model: Model, values: Values, persons: NDArray | slice = s
         level = np.asarray(values["mu_pi"])[..., None] if model.guesses_by_item else 0.0
         # By person alone, zeta already holds the covariates' effect.
         if model.guesses_by_item and model.guess_covariates:
-            own = _mean_guess_covariates(model)[persons].astype(values["zeta"].dtype)
+            own = model.mean_guess_covariates[persons].astype(values["zeta"].dtype)
             level = level + np.einsum("...k,...k->...", values["delta"][..., None, :], own)
         quantities["pi"] = logistic(level + values["zeta"])
     return quantities
-
-
-def _mean_guess_covariates(model: Model) -> NDArray:
-    """Persons x centred covariates, averaged over each person's cells, where items have their own rates."""
-    if model not in _MEAN_COVARIATES:
-        cells, covariates = model.cells, model.guess_covariates
-        assert covariates is not None
-        centred = covariates.within + covariates.between[cells.item]
-        sums = np.column_stack([np.bincount(cells.person, column, model.n_persons) for column in centred.T])
-        count = np.bincount(cells.person, minlength=model.n_persons)
-        _MEAN_COVARIATES[model] = sums / np.maximum(count, 1)[:, None]
-    return _MEAN_COVARIATES[model]
 
 
 def effort(model: Model, guess_probability: NDArray) -> NDArray:

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from irt_rg.analysis.agreement import threshold_agreement
-from irt_rg.analysis.booklets import Booklet, find_booklets, pages_met, timed_pages
+from irt_rg.analysis.booklets import Booklet, find_booklets, pages_met
 from irt_rg.analysis.guess_class import GuessClass, assess_guessing
 from irt_rg.analysis.guess_extent import GuessExtent, guess_extent
 from irt_rg.analysis.misfit import item_and_person_fit
@@ -43,11 +41,6 @@ class Evidence:
     @cached_property
     def warnings(self) -> list[str]:
         return prior_cautions(self.posterior) + check_model(self.model)
-
-    @cached_property
-    def timed(self) -> NDArray[np.bool_]:
-        """The items with times of their own on record; the others' pi is from responses only."""
-        return self.model.informed_items
 
     @cached_property
     def guess_class(self) -> GuessClass | None:
@@ -89,7 +82,7 @@ class Evidence:
 
     @cached_property
     def booklets(self) -> list[Booklet]:
-        return find_booklets(pages_met(self.model.data) & timed_pages(self.model.data))
+        return find_booklets(pages_met(self.model.data) & self.model.data.timed_pages)
 
     @cached_property
     def time_needed(self) -> list[TimeNeeded]:

@@ -108,12 +108,12 @@ def parameter_section(evidence: Evidence) -> Section:
         if name in declared:
             cells = np.array(_estimates(evidence.rows(name), ".3f" if name == "pi" else ".2f", "\n"), object)
             if name == "pi":
-                cells += np.where(evidence.timed, "", " *").astype(object)
+                cells += np.where(model.informed_items, "", " *").astype(object)
             items[f"{name}|s"] = cells[model.test.item_page] if declared[name].dims == ("page",) else cells
     caption = (
         "; ".join(f"{name}: {declared[name].meaning}" for name in declared if f"{name}|s" in items) + "."
     )
-    if model.guesses_by_item and not evidence.timed.all():
+    if model.guesses_by_item and not model.informed_items.all():
         caption += " * From responses only."
     if model.has_guess_times and not model.guesses_by_item:
         items["Share in the class|.1%"] = evidence.extent.by_item

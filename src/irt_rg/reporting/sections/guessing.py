@@ -92,7 +92,9 @@ def extent_section(evidence: Evidence) -> Section | None:
         blocks += _item_charts(evidence)
     theta = evidence.posterior.persons["theta"].to_numpy()
     label = f"Share of {evidence.class_name}"
-    scope = "the items with their own time" if evidence.timed.any() else "all items, from responses only"
+    scope = (
+        "the items with their own time" if model.informed_items.any() else "all items, from responses only"
+    )
     draw = partial(guess_shares, evidence.extent.by_person, theta, label)
     blocks.append(
         Chart("persons", f"Each person's expected share of {evidence.class_name}, over {scope}.", draw)
@@ -117,7 +119,7 @@ def agreement_section(evidence: Evidence) -> Section | None:
     text = (
         f"The threshold methods flag every response faster than a limit for its item. The model flags one "
         f"whose probability of being in the class is over a half. Each row covers the items, of "
-        f"{evidence.timed.sum():,} with their own time, for which the method has a threshold."
+        f"{evidence.model.informed_items.sum():,} with their own time, for which the method has a threshold."
     )
     caption = "Kappa is agreement beyond chance. An empty cell has no threshold or no flags to go on."
     return Section(
@@ -150,13 +152,13 @@ def _item_charts(evidence: Evidence) -> list[Block]:
     caption = f"Each item's probability pi of a response in the class{typical}, with its 95% interval."
     if model.borrowing_items.any():
         caption += " Where no time informs it, the prior holds pi near that of the timed items."
-    elif not evidence.timed.all():
+    elif not model.informed_items.all():
         caption += " Where no time informs it, pi also absorbs low discrimination."
-    charts: list[Block] = [Chart("pi", caption, partial(item_rates, rows, evidence.timed))]
+    charts: list[Block] = [Chart("pi", caption, partial(item_rates, rows, model.informed_items))]
     if len(rows) > MOST_LABELS:
         kinds = {
-            "pi, from times and responses": evidence.timed,
-            "pi, from responses only": ~evidence.timed,
+            "pi, from times and responses": model.informed_items,
+            "pi, from responses only": ~model.informed_items,
         }
         top = {name: rows[kind].nlargest(HIGHEST_ITEMS, "mean") for name, kind in kinds.items() if kind.any()}
         caption = "The items with the highest pi. The table of parameters has them all."

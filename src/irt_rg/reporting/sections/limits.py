@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from irt_rg.analysis.booklets import OWN_SETS, timed_pages
+from irt_rg.analysis.booklets import OWN_SETS
 from irt_rg.analysis.time_limits import recorded_limit
 from irt_rg.reporting.blocks import Block, Chart, Finding, Section, Text, table
 from irt_rg.reporting.evidence import Evidence
@@ -78,7 +78,7 @@ def section(evidence: Evidence) -> Section | None:
 def _doubts(evidence: Evidence) -> dict[str, str]:
     """Each doubt in brief, with what lies behind it."""
     model, doubts = evidence.model, {}
-    if untimed := list(np.array(model.test.pages, object)[~timed_pages(model.data)]):
+    if untimed := list(np.array(model.test.pages, object)[~model.data.timed_pages]):
         doubts[f"This leaves out {named(untimed)}."] = "Pages with no time on record cannot be counted."
     checks = [evidence.checks[name] for name in ("median_times", "slow_times") if name in evidence.checks]
     if any(check.table["flagged"].any() for check in checks):

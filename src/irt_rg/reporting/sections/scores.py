@@ -28,7 +28,7 @@ def effect_finding(evidence: Evidence) -> Finding | None:
         detail += f", and the frequent guessers by {shift[frequent].mean():+.2f} on average"
     detail += "."
     if evidence.is_guessing:
-        where = "" if evidence.timed.all() else " to items with their own time"
+        where = "" if evidence.model.informed_items.all() else " to items with their own time"
         detail += (
             f" {extent.accuracy:.1%} of the answers{where} are right; with full effort, "
             f"{extent.full_effort_accuracy:.1%} would be."
