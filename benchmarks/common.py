@@ -11,7 +11,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 import numpy as np  # noqa: E402
 from factories import simulation_1  # noqa: E402
 
-from irt_rg.posterior.diagnostics import ess_bulk  # noqa: E402
+from irt_rg.results.diagnostics import ess_bulk  # noqa: E402
 
 __all__ = ["MONITORED", "ROOT", "ess_per_second", "header", "row", "simulation_1"]
 

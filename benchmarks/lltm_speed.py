@@ -19,9 +19,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from irt_rg.analysis.difficulty.estimation import fit_three_models
 from irt_rg.config.load import load_config
 from irt_rg.data.load import load_dataset
-from irt_rg.difficulty.estimation import fit_three_models
 
 HERE = Path(__file__).parent
 PERSONS, ITEMS = 100_000, 40

@@ -11,7 +11,7 @@ from irt_rg.analysis.draws import success_given_time
 from irt_rg.model.likelihood import cell_log_likelihood
 from irt_rg.model.parameters import parameters
 from irt_rg.model.specification import build_model
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 
 def known_posterior(model, truth, draws=1, **changes):

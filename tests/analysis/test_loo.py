@@ -11,8 +11,8 @@ from irt_rg.analysis.loo import loo_by_person
 from irt_rg.config.integration import CompareSettings
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
+from irt_rg.engines.sampling.run import sample
 from irt_rg.model.specification import build_model
-from irt_rg.sampling.run import sample
 
 NATIVE = SamplerSettings(engine="native", workers=1, min_ess=100)
 SHORT = SamplerSettings(engine="native", workers=1, iterations=200)

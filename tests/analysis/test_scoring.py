@@ -9,10 +9,10 @@ from scipy import stats
 from irt_rg.analysis.scoring import score_persons
 from irt_rg.config.integration import ScoreSettings
 from irt_rg.config.sampler import SamplerSettings
+from irt_rg.engines.sampling.run import sample
 from irt_rg.model.specification import build_model
-from irt_rg.posterior.diagnostics import mcse
-from irt_rg.posterior.persons import person_quantities
-from irt_rg.sampling.run import sample
+from irt_rg.results.diagnostics import mcse
+from irt_rg.results.persons import person_quantities
 
 KINDS = ["mtm-rg", "tm-rt", "rasch", "by person, flat", "by person, covariates", "everything"]
 

@@ -21,7 +21,7 @@ DEMO = ROOT / "configs" / "demo.yaml"
 PATIENCE = 120  # seconds, for what takes one or two on an idle machine
 # The program, with a checkpoint after every batch.
 PROGRAM = """
-import irt_rg.sampling.checkpoints as checkpoints
+import irt_rg.engines.sampling.checkpoints as checkpoints
 from irt_rg.cli import run
 checkpoints.Checkpoints.is_due = lambda *_: True
 {before}

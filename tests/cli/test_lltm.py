@@ -50,7 +50,7 @@ def test_the_folder_and_the_summary(folder):
 def test_maximum_likelihood_imports_no_sampler(folder):
     code = f"import sys, irt_rg.cli as c; c.main({FLAGS}, standalone_mode=False); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "irt_rg.difficulty.figure" in loaded.split()
+    assert "irt_rg.present.difficulty_figure" in loaded.split()
     assert not {"numba", "pyjags", "arviz", "xarray", "formulaic", "scipy.optimize"} & set(loaded.split())
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from irt_rg.posterior.diagnostics import mcse
+from irt_rg.results.diagnostics import mcse
 
 FALSE_ALARM = 0.001  # for a whole comparison, by Bonferroni's bound
 # An error estimated from autocorrelated draws is itself uncertain: about as if from so many fewer.

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irt_rg.analysis.groups import ratio
 from irt_rg.analysis.thresholds import METHODS, UNKNOWN, find_thresholds, own_times, rapid_flags
 from irt_rg.data.dataset import MISSING
-from irt_rg.posterior.result import Posterior
+from irt_rg.model.grouped import ratio
+from irt_rg.results.result import Posterior
 
 
 def threshold_agreement(posterior: Posterior) -> pd.DataFrame:

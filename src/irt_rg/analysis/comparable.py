@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irt_rg.config.text import counted, listing
 from irt_rg.data.dataset import MISSING
 from irt_rg.model.specification import Model
+from irt_rg.text import counted, listing
 
 _SAME_TIME = 1e-6  # relative: leaves room for a change of unit, or for a file saved in single precision
 

@@ -9,7 +9,7 @@ from irt_rg.analysis.differences import parameter_differences, person_difference
 from irt_rg.analysis.loo import Loo, loo_by_person
 from irt_rg.analysis.ranking import comparable_groups, ranking_table
 from irt_rg.config.integration import CompareSettings
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 
 @dataclass(frozen=True, eq=False, repr=False)

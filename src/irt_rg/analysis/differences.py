@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 _PERSON_PARAMETERS = ("theta", "tau", "pi", "zeta", "effort")
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from irt_rg.model.cells import Cells
 from irt_rg.model.likelihood import class_log_densities, logistic, solution_logit
 from irt_rg.model.specification import Model, Values
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 
 def joint_draws(posterior: Posterior, limit: int) -> Iterator[Values]:

@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.analysis.draws import joint_draws, on_cells, success_given_time
-from irt_rg.config.text import counted
 from irt_rg.data.dataset import MISSING
 from irt_rg.model.specification import Model
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
+from irt_rg.text import counted
 
 type Verdict = Literal["guessing", "empty", "not fast", "not at chance", "unchecked"]
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.analysis.draws import joint_draws, mean_and_interval, on_cells
-from irt_rg.analysis.groups import group_mean
 from irt_rg.data.dataset import MISSING
+from irt_rg.model.grouped import group_mean
 from irt_rg.model.likelihood import cell_log_likelihood, logistic, solution_logit
 from irt_rg.model.specification import Model
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 DRAWS = 120
 

@@ -17,13 +17,13 @@ from arviz_stats.base import array_stats
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from irt_rg.analysis.marginal.batch import Batch, Calibration
-from irt_rg.analysis.marginal.kernel import LANES
-from irt_rg.analysis.marginal.noise import subkeys
-from irt_rg.analysis.marginal.proposal import Points, Proposal, fit_proposals, log_mean_exp
 from irt_rg.config.integration import CompareSettings
+from irt_rg.integrate.batch import Batch, Calibration
+from irt_rg.integrate.kernel import LANES
+from irt_rg.integrate.noise import subkeys
+from irt_rg.integrate.proposal import Points, Proposal, fit_proposals, log_mean_exp
 from irt_rg.model.specification import Model, Values
-from irt_rg.posterior.diagnostics import mcse
+from irt_rg.results.diagnostics import mcse
 
 _LEVEL_SETS, _LEVEL_POINTS = 8, 128
 

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc, ndtri
 
 from irt_rg.analysis.draws import joint_draws, success_given_time
-from irt_rg.analysis.groups import group_mean, ratio
 from irt_rg.data.dataset import MISSING
+from irt_rg.model.grouped import group_mean, ratio
 from irt_rg.model.likelihood import logit, solution_log_time
 from irt_rg.model.specification import Model, Values
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 DRAWS = 60
 INFIT_RANGE = (0.9, 1.1)

@@ -16,7 +16,7 @@ from irt_rg.analysis.draws import population_draws
 from irt_rg.analysis.statistics import DataStatistics
 from irt_rg.model.generate import draw_data
 from irt_rg.model.population import draw_persons
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 FALSE_ALARM = 0.01  # for a whole check, however many items it has
 MOST_REPLICATES, FEWEST_REPLICATES, SIMULATED_CELLS = 200, 60, 7_200_000

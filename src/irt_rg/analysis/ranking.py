@@ -8,7 +8,7 @@ import pandas as pd
 
 from irt_rg.analysis.comparable import why_not_comparable
 from irt_rg.analysis.loo import Loo, standard_error
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 RANKING = ("rank", "elpd_diff", "elpd_diff_se", "elpd_diff_mcse", "dic_diff")
 

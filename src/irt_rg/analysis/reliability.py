@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irt_rg.analysis.booklets import pages_met
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 
 def empirical_reliability(estimate: NDArray, error: NDArray) -> float:

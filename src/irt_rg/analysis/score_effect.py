@@ -14,7 +14,7 @@ from irt_rg.data.dataset import MISSING, NONE
 from irt_rg.model.likelihood import logistic, solution_logit
 from irt_rg.model.population import trait_means
 from irt_rg.model.specification import Model, Values
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 NODES, REACH = 61, 5.5  # the grid spans this many SDs of theta + gamma on each side
 

@@ -13,14 +13,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from irt_rg.analysis.marginal.batch import Batch, Calibration
-from irt_rg.analysis.marginal.kernel import LANES
-from irt_rg.analysis.marginal.noise import scramble, subkeys, uniforms
-from irt_rg.analysis.marginal.proposal import Proposal, fit_proposals
 from irt_rg.config.integration import ScoreSettings
 from irt_rg.data.dataset import NONE
+from irt_rg.integrate.batch import Batch, Calibration
+from irt_rg.integrate.kernel import LANES
+from irt_rg.integrate.noise import scramble, subkeys, uniforms
+from irt_rg.integrate.proposal import Proposal, fit_proposals
 from irt_rg.model.specification import Model, Values
-from irt_rg.posterior.persons import person_quantities, person_table
+from irt_rg.results.persons import person_quantities, person_table
 
 _FITTING_POINTS = 128
 _MOST_DRAWS_HELD = 1200

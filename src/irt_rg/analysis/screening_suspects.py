@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from irt_rg.analysis.screening import Screening
-from irt_rg.config.text import counted, listing
 from irt_rg.data.dataset import MISSING, Dataset
+from irt_rg.text import counted, listing
 
 SURE = 3.0  # standard errors, so that a long test is not flagged by chance
 HOUR = 3600

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.analysis.groups import group_mean
 from irt_rg.data.dataset import MISSING, NONE, Dataset
+from irt_rg.model.grouped import group_mean
 from irt_rg.model.specification import Model
 
 SCORE_BINS = 10

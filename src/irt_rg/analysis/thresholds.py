@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.analysis.groups import ratio
 from irt_rg.analysis.thresholds_mixture import mixture_thresholds
 from irt_rg.data.dataset import MISSING, Dataset
+from irt_rg.model.grouped import ratio
 
 METHODS = {
     "fixed": "fixed threshold",

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.analysis.draws import joint_draws
-from irt_rg.analysis.groups import group_mean
 from irt_rg.data.dataset import NONE
+from irt_rg.model.grouped import group_mean
 from irt_rg.model.likelihood import LOG_SQRT_2PI, guess_logit, logistic
 from irt_rg.model.population import trait_means
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 POINTS, DRAWS = 64, 20
 

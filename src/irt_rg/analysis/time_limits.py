@@ -17,7 +17,7 @@ from irt_rg.analysis.draws import mean_and_interval, population_draws
 from irt_rg.model.likelihood import solution_log_time
 from irt_rg.model.population import trait_means
 from irt_rg.model.specification import Model, Values
-from irt_rg.posterior.result import Posterior
+from irt_rg.results.result import Posterior
 
 EVERYONE = "All test-takers"
 DRAWS = 200

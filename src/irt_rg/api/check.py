@@ -8,7 +8,6 @@ import numpy as np
 
 from irt_rg.analysis.screening import Screening, screen
 from irt_rg.analysis.screening_suspects import find_suspects
-from irt_rg.analysis.screening_text import Sections, describe, describe_reading
 from irt_rg.analysis.thresholds import FIXED_SECONDS
 from irt_rg.api.inputs import ConfigSource, read_settings
 from irt_rg.config.fit import FitConfig
@@ -19,7 +18,8 @@ from irt_rg.data.spreadsheet import write_csv
 from irt_rg.errors import InputError
 from irt_rg.model.checks import check_model
 from irt_rg.model.specification import build_model
-from irt_rg.output.folder import staged_folder
+from irt_rg.present.screening_text import Sections, describe, describe_reading
+from irt_rg.store.folder import staged_folder
 
 
 @dataclass(frozen=True, eq=False, repr=False)

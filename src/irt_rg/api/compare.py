@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 from irt_rg.api.fit import Fit, Folder, load
 from irt_rg.config.integration import CompareSettings
 from irt_rg.config.load import validate
-from irt_rg.config.text import listing
 from irt_rg.data.spreadsheet import write_csv
 from irt_rg.errors import ConvergenceWarning, InputError
 from irt_rg.model.parameters import coordinates, parameters
-from irt_rg.output.fit_text import describe_model
-from irt_rg.output.folder import staged_folder
-from irt_rg.output.progress import show_progress
+from irt_rg.present.fit_text import describe_model
+from irt_rg.present.progress import show_progress
+from irt_rg.store.folder import staged_folder
+from irt_rg.text import listing
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -66,7 +66,7 @@ class Comparison:
         return self.folder
 
     def _write(self, folder: Path) -> None:
-        from irt_rg.output.comparison_figures import write_comparison_figures
+        from irt_rg.present.comparison_figures import write_comparison_figures
 
         for name in TABLES:
             write_csv(getattr(self, name), folder / f"{name}.csv", None if name == "models" else "%.7g")
@@ -74,7 +74,7 @@ class Comparison:
         (folder / "summary.txt").write_text(self._describe(None) + "\n", encoding="utf-8")
 
     def _describe(self, folder: Path | None) -> str:
-        from irt_rg.output.comparison_text import describe_comparison
+        from irt_rg.present.comparison_text import describe_comparison
 
         return describe_comparison(self._compared, folder)
 

@@ -18,19 +18,19 @@ from irt_rg.config.fit import FitConfig
 from irt_rg.config.load import validate
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.data.load import load_dataset
+from irt_rg.engines.sampling.stopping import Verdict
 from irt_rg.errors import ConvergenceWarning, InputError
 from irt_rg.model.checks import check_model
 from irt_rg.model.fingerprint import fingerprint
 from irt_rg.model.specification import build_model
-from irt_rg.output.convergence_text import convergence_lines
-from irt_rg.output.fit_folder import CHAINS, read_fit, write_fit
-from irt_rg.output.fit_text import describe_fit
-from irt_rg.output.folder import staged_folder
-from irt_rg.output.netcdf import as_netcdf
-from irt_rg.posterior.guesses import guess_table
-from irt_rg.posterior.items import item_table
-from irt_rg.posterior.result import Posterior
-from irt_rg.sampling.stopping import Verdict
+from irt_rg.present.convergence_text import convergence_lines
+from irt_rg.present.fit_text import describe_fit
+from irt_rg.results.guesses import guess_table
+from irt_rg.results.items import item_table
+from irt_rg.results.result import Posterior
+from irt_rg.store.fit_folder import CHAINS, read_fit, write_fit
+from irt_rg.store.folder import staged_folder
+from irt_rg.store.netcdf import as_netcdf
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from irt_rg.config.sampler import SamplerSettings
+from irt_rg.engines.sampling.checkpoints import Checkpoints
+from irt_rg.engines.sampling.resources import check_disk, check_memory, jags_seconds
+from irt_rg.engines.sampling.run import sample
 from irt_rg.model.specification import Model
-from irt_rg.output.fit_folder import write_fit
-from irt_rg.output.folder import sibling, staged_folder
-from irt_rg.output.progress import Progress, duration, show_progress
-from irt_rg.output.versions import versions
-from irt_rg.posterior.result import Posterior
-from irt_rg.sampling.checkpoints import Checkpoints
-from irt_rg.sampling.resources import check_disk, check_memory, jags_seconds
-from irt_rg.sampling.run import sample
+from irt_rg.present.progress import Progress, duration, show_progress
+from irt_rg.results.result import Posterior
+from irt_rg.store.fit_folder import write_fit
+from irt_rg.store.folder import sibling, staged_folder
+from irt_rg.store.versions import versions
 
 LONG_RUN = 180  # seconds
 

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from irt_rg.analysis.difficulty.analysis import Analysis, analyse
+from irt_rg.analysis.difficulty.prediction import predict_items
+from irt_rg.analysis.difficulty.residual import ResidualModel, residual_model
 from irt_rg.api.inputs import Table
 from irt_rg.api.lltm_job import Job, Source, read_job
-from irt_rg.difficulty import text
-from irt_rg.difficulty.analysis import Analysis, analyse
-from irt_rg.difficulty.prediction import predict_items
-from irt_rg.difficulty.residual import ResidualModel, residual_model
 from irt_rg.errors import ConvergenceWarning
 from irt_rg.model.checks import check_model
 from irt_rg.model.specification import build_model
-from irt_rg.output.convergence_text import convergence_lines
-from irt_rg.output.folder import staged_folder
+from irt_rg.present import difficulty_text as text
+from irt_rg.present.convergence_text import convergence_lines
+from irt_rg.store.folder import staged_folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,7 +50,7 @@ class Lltm(Analysis):
 
     def figure(self) -> "Figure":
         """The scatterplot of Rasch against LLTM difficulties."""
-        from irt_rg.difficulty.figure import difficulty_scatter
+        from irt_rg.present.difficulty_figure import difficulty_scatter
 
         return difficulty_scatter(self)
 
@@ -60,7 +60,7 @@ class Lltm(Analysis):
         return Path(folder)
 
     def _write(self, scratch: Path, folder: Path) -> None:
-        from irt_rg.difficulty.folder import write_analysis
+        from irt_rg.store.difficulty_folder import write_analysis
 
         write_analysis(scratch, self, self.residual, self.new_items, self.record)
         self.folder = None

@@ -11,10 +11,10 @@ from irt_rg.api.inputs import ConfigSource, input_paths, read_settings
 from irt_rg.data.load import load_dataset
 from irt_rg.engines.jags.render import render_model
 from irt_rg.engines.jags.standalone import write_standalone
+from irt_rg.engines.sampling.plan import likely_length, make_plan
 from irt_rg.model.checks import check_model
 from irt_rg.model.specification import build_model
-from irt_rg.output.folder import staged_folder
-from irt_rg.sampling.plan import likely_length, make_plan
+from irt_rg.store.folder import staged_folder
 
 
 def render(

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 from irt_rg.config.load import validate
 from irt_rg.config.report import ReportSettings
 from irt_rg.errors import InputError
-from irt_rg.output.folder import staged_folder
-from irt_rg.output.progress import show_progress
+from irt_rg.present.progress import show_progress
+from irt_rg.store.folder import staged_folder
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from irt_rg.api.fit import Fit
-    from irt_rg.reporting.blocks import Finding
+    from irt_rg.present.report.blocks import Finding
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ def report(
         raise InputError("This fit has not been saved, so give `out`, a folder for the report.")
     folder = Path(out) if out is not None else Path(fitted.folder or "") / "report"
 
-    from irt_rg.reporting.write import PAGE, write_report
+    from irt_rg.present.report.write import PAGE, write_report
 
     with (
         staged_folder(

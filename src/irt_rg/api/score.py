@@ -20,11 +20,11 @@ from irt_rg.data.load import load_new_persons
 from irt_rg.data.spreadsheet import write_csv
 from irt_rg.errors import ConvergenceWarning, InputError
 from irt_rg.model.specification import Model, build_model
-from irt_rg.output.folder import staged_folder
-from irt_rg.output.progress import show_progress
-from irt_rg.output.score_text import describe_scores
-from irt_rg.output.versions import versions
-from irt_rg.posterior.guesses import PROBABILITY_FORMAT, guess_table
+from irt_rg.present.progress import show_progress
+from irt_rg.present.score_text import describe_scores
+from irt_rg.results.guesses import PROBABILITY_FORMAT, guess_table
+from irt_rg.store.folder import staged_folder
+from irt_rg.store.versions import versions
 
 if TYPE_CHECKING:
     import xarray as xr

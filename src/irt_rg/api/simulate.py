@@ -50,7 +50,7 @@ def simulate(
     # Only now, so that a fault in the file is reported at once.
     from joblib import cpu_count
 
-    from irt_rg.output.progress import show_progress
+    from irt_rg.present.progress import show_progress
     from irt_rg.study.export import write_data_sets
     from irt_rg.study.preflight import check_study
     from irt_rg.study.run import plan_tasks, run_tasks
@@ -82,7 +82,7 @@ def _summarise(study: Study, store: "Store", figures: bool) -> "StudyResult":
     with store.new_summaries() as scratch:
         tables = write_tables(study, store, scratch)
         if figures:
-            from irt_rg.study.figures import write_figures
+            from irt_rg.present.study_figures import write_figures
 
             write_figures(tables, scratch / "figures")
     if "fits" not in tables:

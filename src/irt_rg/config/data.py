@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, field_validator, model_validator
 
-from irt_rg.config.base import Settings
-from irt_rg.config.text import Text, Texts, listing
+from irt_rg.config.base import Settings, Text, Texts
+from irt_rg.text import listing
 
 type TimeUnit = Literal["s", "ms", "min"]
 

@@ -5,14 +5,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from irt_rg.config.base import as_text
 from irt_rg.config.data import DATA_PATHS
 from irt_rg.config.fit import FitConfig, merged
 from irt_rg.config.formula import FEATURE_KEYS, formula_columns, is_formula
 from irt_rg.config.presets import override_model
-from irt_rg.config.text import as_text, fold, quoted
 from irt_rg.config.validation import validate
 from irt_rg.config.yaml_file import read_yaml
 from irt_rg.errors import InputError
+from irt_rg.text import fold, quoted
 
 __all__ = ["load_config", "override_model", "read_yaml", "validate"]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from irt_rg.config.fit import merged
 from irt_rg.config.model import PRESETS, ModelSettings
-from irt_rg.config.text import fold
+from irt_rg.text import fold
 
 
 def override_model(model: ModelSettings | Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from irt_rg.config.base import Settings
-from irt_rg.config.text import Text, Texts, as_text, fold
+from irt_rg.config.base import Settings, Text, Texts, as_text
+from irt_rg.text import fold
 
 ITEM_COLUMNS = ("item", "testlet", "options", "correct", "response", "time")
 PLACEHOLDER = "{item}"

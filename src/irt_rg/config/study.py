@@ -9,15 +9,15 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from irt_rg.config.base import Settings
+from irt_rg.config.base import Settings, Text
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.config.study_design import Design, with_formulas_only
 from irt_rg.config.study_values import Label
-from irt_rg.config.text import Text, fold, listing, quoted, suggestion
 from irt_rg.config.validation import validate
 from irt_rg.config.yaml_file import read_yaml
 from irt_rg.errors import InputError
+from irt_rg.text import fold, listing, quoted, suggestion
 
 type Changes = dict[str, Any]
 

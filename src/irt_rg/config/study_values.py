@@ -4,9 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Discriminator, Field, PositiveFloat, Tag, model_validator
 
-from irt_rg.config.base import Settings
+from irt_rg.config.base import Settings, Text
 from irt_rg.config.priors import Normal
-from irt_rg.config.text import Text
 
 type Label = Annotated[Text, Field(min_length=1)]
 type Entry = Annotated[float | str, Field(union_mode="left_to_right")]  # a number wherever it can be one

@@ -7,8 +7,8 @@ from typing import Any, TypeAliasType, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from irt_rg.config.text import fold, listing, quoted, suggestion
 from irt_rg.errors import InputError
+from irt_rg.text import fold, listing, quoted, suggestion
 
 MAX_SHOWN = 8
 

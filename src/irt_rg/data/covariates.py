@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from irt_rg.config.formula import formula_columns, item_formula_columns
 from irt_rg.config.model import ModelSettings
-from irt_rg.config.text import listing, quoted, suggestion
 from irt_rg.data.items import Item, ItemTable
 from irt_rg.data.long import LongSheet
 from irt_rg.data.names import lookalikes
@@ -17,6 +16,7 @@ from irt_rg.data.sheet import Sheet, match_persons, no_person_column, person_col
 from irt_rg.data.table import Table
 from irt_rg.data.values import to_number
 from irt_rg.errors import InputError
+from irt_rg.text import listing, quoted, suggestion
 
 MOST_NUMBERED_LEVELS = 12  # more distinct numbers than these are a measurement, whatever stands among them
 

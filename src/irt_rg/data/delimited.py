@@ -12,9 +12,9 @@ from itertools import islice, repeat
 import numpy as np
 import pandas as pd
 
-from irt_rg.config.text import counted
 from irt_rg.data.values import decimal_marks
 from irt_rg.errors import InputError
+from irt_rg.text import counted
 
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 SAMPLE_ROWS = 60

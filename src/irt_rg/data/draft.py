@@ -11,7 +11,6 @@ import pandas as pd
 
 from irt_rg.config.fit import FitConfig
 from irt_rg.config.formula import is_formula
-from irt_rg.config.text import listing
 from irt_rg.data.names import naturally_sorted
 from irt_rg.data.spreadsheet import escape, write_csv
 from irt_rg.data.survey import Survey, missing_codes, survey, yes_and_no
@@ -20,6 +19,7 @@ from irt_rg.data.times import LONGEST_MEDIAN, repeated_extreme, unit_doubt
 from irt_rg.data.values import cell_text
 from irt_rg.errors import InputError
 from irt_rg.files import replacing, writing
+from irt_rg.text import listing
 
 COMMENT_COLUMN = 44
 

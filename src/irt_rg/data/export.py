@@ -12,13 +12,13 @@ from irt_rg.config.formula import is_formula
 from irt_rg.config.model import FEATURE_SETTINGS, ModelSettings
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.config.structure import ITEM_COLUMNS
-from irt_rg.config.text import fold
 from irt_rg.config.yaml_file import dump_yaml
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.data.names import lookalikes, naturally_sorted
 from irt_rg.data.spreadsheet import write_csv
 from irt_rg.data.structure import structure_table
 from irt_rg.data.values import cell_text
+from irt_rg.text import fold
 
 SPARSE = 0.1  # below this share of observed cells, a row for each response is the smaller file
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from irt_rg.config.data import DataSettings
-from irt_rg.config.text import counted, listing, quoted
 from irt_rg.data.items import item_column, load_item_names
 from irt_rg.data.names import Names, respelling_hint
 from irt_rg.data.table import Source, Table
 from irt_rg.errors import InputError
+from irt_rg.text import counted, listing, quoted
 
 
 def read_features(

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from irt_rg.config.text import fold, listing, quoted
 from irt_rg.data.limits import check_file_size
 from irt_rg.errors import InputError
+from irt_rg.text import fold, listing, quoted
 
 GZIP, ZIP, OLD_EXCEL, SPSS = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"$FL"
 # Programs that do not calculate save a formula with no result. An empty text result is marked t="str".

@@ -8,11 +8,11 @@ from difflib import get_close_matches
 import numpy as np
 
 from irt_rg.config.structure import ITEM_COLUMNS, TestSettings, parse_options
-from irt_rg.config.text import listing, quoted, suggestion
 from irt_rg.data.names import Names, respelling_hint
 from irt_rg.data.table import Table
 from irt_rg.data.values import cell_text, is_blank
 from irt_rg.errors import InputError
+from irt_rg.text import listing, quoted, suggestion
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from irt_rg.config.data import LongColumns
 from irt_rg.config.structure import TestSettings
-from irt_rg.config.text import listing, quoted, suggestion
 from irt_rg.data.items import Item
 from irt_rg.data.names import Names, lookalikes, respelling_hint
 from irt_rg.data.scores import Answers
@@ -25,6 +24,7 @@ from irt_rg.data.structure import items_by_page
 from irt_rg.data.table import Table
 from irt_rg.data.times import read_times
 from irt_rg.errors import InputError
+from irt_rg.text import listing, quoted, suggestion
 
 
 class LongSheet(Sheet):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from irt_rg.config.text import fold
 from irt_rg.data.spreadsheet import unescape
+from irt_rg.text import fold
 
 _DIGITS = re.compile(r"[0-9]+")
 _ZEROS = str.maketrans("123456789", "0" * 9)

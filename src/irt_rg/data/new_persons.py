@@ -11,7 +11,6 @@ from pandas.api.types import is_numeric_dtype
 from irt_rg.config.fit import FitConfig, merged
 from irt_rg.config.formula import formula_columns
 from irt_rg.config.model import ModelSettings
-from irt_rg.config.text import listing
 from irt_rg.config.validation import validate
 from irt_rg.data.covariates import Wanted
 from irt_rg.data.dataset import MISSING, Dataset
@@ -22,6 +21,7 @@ from irt_rg.data.table import Source
 from irt_rg.data.times import UNIT_NAMES, typical_times
 from irt_rg.data.values import code
 from irt_rg.errors import InputError
+from irt_rg.text import listing
 
 type Form = Literal["original", "cleaned"]
 

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from irt_rg.config.fit import FitConfig
 from irt_rg.config.formula import FEATURE_KEYS, is_formula
 from irt_rg.config.model import FEATURE_SETTINGS
-from irt_rg.config.text import counted, listing, quoted, suggestion
 from irt_rg.data.covariates import CovariateFinder, Wanted
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.data.features import read_features
@@ -28,6 +27,7 @@ from irt_rg.data.table import Source, Table
 from irt_rg.data.times import to_seconds
 from irt_rg.data.wide import WideSheet
 from irt_rg.errors import InputError
+from irt_rg.text import counted, listing, quoted, suggestion
 
 ROLES = ("responses", "times", "items", "persons", *FEATURE_KEYS)
 # The settings of `data:` that say how to read a file, as against which file to read.

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.config.data import DataSettings
-from irt_rg.config.text import listing, quoted
 from irt_rg.data.dataset import MISSING
 from irt_rg.data.items import Item, split_codes
 from irt_rg.data.names import respelling_hint
 from irt_rg.data.table import Table
 from irt_rg.data.values import code, is_blank
 from irt_rg.errors import InputError
+from irt_rg.text import listing, quoted
 
 ENOUGH_TO_JUDGE = 20  # so many answers without one right one mean that the key does not fit them
 

@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irt_rg.config.structure import PLACEHOLDER, TestSettings
-from irt_rg.config.text import counted, listing, quoted
 from irt_rg.data.items import Item, counts_rows
 from irt_rg.data.names import Names, respelling_hint
 from irt_rg.data.scores import Answers
 from irt_rg.data.table import Table
 from irt_rg.errors import InputError
+from irt_rg.text import counted, listing, quoted
 
 
 class Sheet(ABC):

@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from irt_rg.config.text import fold, listing, quoted
 from irt_rg.data.dataset import NONE, Structure
 from irt_rg.data.items import Item
 from irt_rg.data.names import lookalikes
 from irt_rg.data.values import cell_text
 from irt_rg.errors import InputError
+from irt_rg.text import fold, listing, quoted
 
 NO_TESTLET = {"0", "-1", "-", "none", "independent"}  # what other programs and people write for none
 

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from irt_rg.config.text import listing
 from irt_rg.data.names import naturally_sorted
 from irt_rg.data.sheet import person_column
 from irt_rg.data.table import Table
 from irt_rg.data.values import code, is_blank
 from irt_rg.errors import InputError
+from irt_rg.text import listing
 
 MAX_ANSWERS = 12  # more distinct values than this are not the answers to one item
 

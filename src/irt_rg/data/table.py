@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irt_rg.config.data import DataSettings
-from irt_rg.config.text import counted, fold, listing, quoted, suggestion
 from irt_rg.data import delimited, files
 from irt_rg.data.names import Names, naturally_sorted
 from irt_rg.data.spreadsheet import unescape
 from irt_rg.data.values import TRUTH, cell_text, decimal_marks, is_blank, to_number
 from irt_rg.errors import InputError
+from irt_rg.text import counted, fold, listing, quoted, suggestion
 
 type Source = str | PathLike | pd.DataFrame
 

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.config.data import TimeUnit
-from irt_rg.config.text import counted
 from irt_rg.data.table import Table
 from irt_rg.errors import InputError
+from irt_rg.text import counted
 
 UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "min": "minutes"}
 LONGEST_MEDIAN = 500  # no test has a median time of over eight minutes for an item

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from irt_rg.config.text import fold
 from irt_rg.data.spreadsheet import NUMBER
+from irt_rg.text import fold
 
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", "."})
 TRUTH = {"true": "1", "false": "0"}

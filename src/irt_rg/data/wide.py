@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irt_rg.config.structure import TestSettings
-from irt_rg.config.text import counted, listing, quoted, suggestion
 from irt_rg.data.items import Item
 from irt_rg.data.names import Names, naturally_sorted, respelling_hint
 from irt_rg.data.scores import Answers
@@ -16,6 +15,7 @@ from irt_rg.data.structure import items_by_page
 from irt_rg.data.table import Table
 from irt_rg.data.times import read_times
 from irt_rg.errors import InputError
+from irt_rg.text import counted, listing, quoted, suggestion
 
 IF_LONG = "Keep one; or, if the file has a row for each response, name its columns in `data.long`."
 

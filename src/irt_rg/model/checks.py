@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.config.text import counted, listing, quoted
 from irt_rg.data.dataset import MISSING
 from irt_rg.errors import InputError
 from irt_rg.model.linking import check_linking
 from irt_rg.model.rank import spans_constant
 from irt_rg.model.specification import Model
+from irt_rg.text import counted, listing, quoted
 
 CONFOUNDED = 0.8  # share of a covariate's variance; its standard error is then more than doubled
 FEW_RESPONSES = 20

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from irt_rg.config.formula import formula_columns, is_formula
 from irt_rg.config.model import FEATURE_SETTINGS, ModelSettings
-from irt_rg.config.text import listing, quoted, suggestion
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.data.limits import require_memory
 from irt_rg.data.names import Names, naturally_sorted
@@ -19,12 +18,23 @@ from irt_rg.errors import InputError
 from irt_rg.model.cells import Cells
 from irt_rg.model.formulas import evaluate, parse
 from irt_rg.model.rank import dependence, spans_constant
+from irt_rg.text import listing, quoted, suggestion
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The `(1|column)` of a formula: a normal random effect for each level."""
+
+    column: str
+    levels: tuple[str, ...]  # those of the calibration
+    index: NDArray[np.intp]  # each row's level; NONE for one that the calibration lacks
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
     names: tuple[str, ...]
     matrix: NDArray[np.float64]  # a column for each name
+    groupings: tuple[Grouping, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

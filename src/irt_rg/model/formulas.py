@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from irt_rg.config.text import listing, quoted
 from irt_rg.errors import InputError
+from irt_rg.text import listing, quoted
 
 FUNCTIONS = ("C", "I", "center", "scale", "poly", "log", "log2", "log10", "exp")
 CONTRASTS = ("treatment", "sum", "helmert", "diff", "poly")

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.config.text import listing
 from irt_rg.data.dataset import MISSING
 from irt_rg.errors import InputError
 from irt_rg.model.rank import dependence
 from irt_rg.model.specification import Model
+from irt_rg.text import listing
 
 
 def check_linking(model: Model) -> list[str]:

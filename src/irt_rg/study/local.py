@@ -3,7 +3,7 @@
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
-from irt_rg.sampling.process import WorkerDied, WorkerProcess
+from irt_rg.engines.sampling.process import WorkerDied, WorkerProcess
 from irt_rg.study.record import Record
 from irt_rg.study.task import Task, run_task
 

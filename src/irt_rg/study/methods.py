@@ -23,7 +23,7 @@ class Estimates:
 
 
 def _bayes(model: Model, sampler: SamplerSettings) -> Estimates:
-    from irt_rg.sampling.run import sample
+    from irt_rg.engines.sampling.run import sample
 
     posterior = sample(model, sampler)
     names = {"mean": "estimate", "sd": "se", "q2.5": "lower", "q97.5": "upper"}
@@ -40,7 +40,7 @@ def _bayes(model: Model, sampler: SamplerSettings) -> Estimates:
 
 
 def _marginal_likelihood(model: Model, _: SamplerSettings) -> Estimates:
-    from irt_rg.difficulty.replication import estimate
+    from irt_rg.analysis.difficulty.replication import estimate
 
     return Estimates(estimate(model))
 

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.config.study import Study
 from irt_rg.config.study_design import Design
-from irt_rg.config.text import suggestion
 from irt_rg.data.limits import check_data_size, require_memory
+from irt_rg.engines.sampling.resources import CHAIN_BYTES, SHARED_BYTES
 from irt_rg.errors import InputError
 from irt_rg.model.checks import check_model
-from irt_rg.sampling.resources import CHAIN_BYTES, SHARED_BYTES
 from irt_rg.study.replication import generate
 from irt_rg.study.truth import needed
+from irt_rg.text import suggestion
 
 GENERATING_BYTES = 80  # for each person and item
 WORKER_BYTES = 200e6  # Python and the libraries

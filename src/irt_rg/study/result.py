@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from irt_rg.config.text import counted
 from irt_rg.data.spreadsheet import read_csv
-from irt_rg.output.progress import duration
+from irt_rg.present.progress import duration
 from irt_rg.study.monte_carlo import ALL
+from irt_rg.text import counted
 
 if TYPE_CHECKING:
     import xarray

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from irt_rg.config.study import Study
-from irt_rg.output.progress import show_progress
+from irt_rg.present.progress import show_progress
 from irt_rg.study.cluster import run_on_cluster
 from irt_rg.study.local import run_locally
 from irt_rg.study.store import Store

@@ -17,8 +17,8 @@ from irt_rg.config.study import Study
 from irt_rg.config.study_design import GENERATING_PRIORS
 from irt_rg.errors import InputError
 from irt_rg.files import replacing, writing
-from irt_rg.output.folder import locked
-from irt_rg.output.versions import versions
+from irt_rg.store.folder import locked
+from irt_rg.store.versions import versions
 from irt_rg.study.record import Record
 
 MANIFEST = "study.json"

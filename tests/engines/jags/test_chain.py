@@ -11,8 +11,8 @@ from factories import EVERYTHING, simulate
 from irt_rg.engines.jags import chain as jags_chain
 from irt_rg.engines.jags.cost import seconds_per_iteration
 from irt_rg.engines.jags.render import render_program
+from irt_rg.engines.sampling.state import read_state, write_state
 from irt_rg.errors import RunError
-from irt_rg.sampling.state import read_state, write_state
 
 
 @pytest.fixture(scope="module", params=[{}, EVERYTHING], ids=["mtm-rg", "everything"])

@@ -13,7 +13,7 @@ from irt_rg.config.model import PRESETS
 from irt_rg.data.load import load_dataset
 from irt_rg.model.likelihood import logit
 from irt_rg.model.specification import build_model
-from irt_rg.posterior.diagnostics import mcse
+from irt_rg.results.diagnostics import mcse
 
 slow = pytest.mark.slow
 

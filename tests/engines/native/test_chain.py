@@ -12,8 +12,8 @@ from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.data.load import load_dataset
 from irt_rg.engines.native.chain import prepare
+from irt_rg.engines.sampling.run import sample
 from irt_rg.model.specification import build_model
-from irt_rg.sampling.run import sample
 
 DEFAULTS = SamplerSettings(engine="native", workers=1)
 QUICK = DEFAULTS.model_copy(update={"min_ess": 100, "chains": 2})

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.compiler import inlined, viewer
-from irt_rg.engines.native.fastmath import ONE
 from irt_rg.engines.native.graph import CONTIGUOUS
 from irt_rg.engines.native.layout import BLOCK_SIZE, Layout
-from irt_rg.engines.native.vectors import add_scaled, clear, gather
+from irt_rg.kernels.compiler import inlined, viewer
+from irt_rg.kernels.fastmath import ONE
+from irt_rg.kernels.vectors import add_scaled, clear, gather
 
 # Rows of the scratch space. The first three hold gathered values, and the next three their gradients.
 SLOPES = 3

@@ -20,12 +20,12 @@ from irt_rg.engines.native.blocks import (
     rate_varies,
     read,
 )
-from irt_rg.engines.native.cell import by_score, score_probability
-from irt_rg.engines.native.compiler import inlined, viewer
-from irt_rg.engines.native.fastmath import HALF, ONE, ZERO, Real, exp
 from irt_rg.engines.native.graph import CONTIGUOUS
 from irt_rg.engines.native.layout import ABILITY, MIXED_SCORE_AND_TIME, SCORE, SPEED, TIME, ZETA, Layout
-from irt_rg.engines.native.vectors import clear, dot, scatter_add
+from irt_rg.kernels.cell import by_score, score_probability
+from irt_rg.kernels.compiler import inlined, viewer
+from irt_rg.kernels.fastmath import HALF, ONE, ZERO, Real, exp
+from irt_rg.kernels.vectors import clear, dot, scatter_add
 
 
 @inlined

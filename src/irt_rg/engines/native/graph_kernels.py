@@ -19,8 +19,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.compiler import inlined, kernel, viewer
-from irt_rg.engines.native.fastmath import ONE, TWO, ZERO, Real, exp, logistic, softplus
 from irt_rg.engines.native.graph import (
     BELOW_LEAST,
     CONTIGUOUS,
@@ -30,7 +28,9 @@ from irt_rg.engines.native.graph import (
     NORMAL,
     Graph,
 )
-from irt_rg.engines.native.vectors import add_scaled, clear, dot, gather, scatter_add, sum_of_squares
+from irt_rg.kernels.compiler import inlined, kernel, viewer
+from irt_rg.kernels.fastmath import ONE, TWO, ZERO, Real, exp, logistic, softplus
+from irt_rg.kernels.vectors import add_scaled, clear, dot, gather, scatter_add, sum_of_squares
 
 SOFTNESS = 0.5  # of the bound on beta0, in log seconds
 OUTSIDE_SUPPORT = -1e300

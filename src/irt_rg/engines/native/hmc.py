@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from irt_rg.engines.native.target import Point, Walker
 from irt_rg.engines.native.trajectory import Metric
-from irt_rg.engines.native.vectors import sum_of_squares
+from irt_rg.kernels.vectors import sum_of_squares
 
 _KICKS = (0.08398315262876693, 0.6822365335719091)
 _DRIFTS = (0.2539785108410595, -0.03230286765269967)

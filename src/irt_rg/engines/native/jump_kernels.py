@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.compiler import inlined, kernel
-from irt_rg.engines.native.fastmath import exp, softplus
 from irt_rg.engines.native.graph_kernels import State
 from irt_rg.engines.native.layout import Layout
 from irt_rg.engines.native.likelihood_kernels import person_log_likelihood
+from irt_rg.kernels.compiler import inlined, kernel
+from irt_rg.kernels.fastmath import exp, softplus
 
 WHOLE_TEST = ABSENT = -1
 # Rows of the moves: the changes to the speeds, to tau and to zeta, and the log of a uniform draw.

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.data.dataset import NONE
-from irt_rg.engines.native.cell import IMPOSSIBLE
 from irt_rg.engines.native.graph import LANES, IndexPool
 from irt_rg.engines.native.hierarchy import Hierarchy
+from irt_rg.kernels.cell import IMPOSSIBLE
 
 # Kinds of row.
 SCORE, TIME, MIXED_SCORE, MIXED_SCORE_AND_TIME = range(4)

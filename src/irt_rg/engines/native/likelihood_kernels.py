@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.engines.native.blocks import OFFSET, RESULT, add_covariates, place, rate_varies, read
-from irt_rg.engines.native.cell import IMPOSSIBLE, log_chance, log_mixture, time_log_density
-from irt_rg.engines.native.compiler import inlined, kernel
-from irt_rg.engines.native.fastmath import Real, exp, softplus
 from irt_rg.engines.native.layout import ABILITY, SCORE, SPEED, TIME, ZETA, Layout
+from irt_rg.kernels.cell import IMPOSSIBLE, log_chance, log_mixture, time_log_density
+from irt_rg.kernels.compiler import inlined, kernel
+from irt_rg.kernels.fastmath import Real, exp, softplus
 
 
 class _Item(NamedTuple):

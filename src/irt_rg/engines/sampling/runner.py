@@ -1,0 +1,133 @@
+"""One chain and what is kept of it. Memory does not grow as persons x iterations."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irt_rg.engines import ChainStarter
+from irt_rg.engines.sampling.plan import Plan
+from irt_rg.engines.sampling.process import WorkerProcess
+from irt_rg.engines.sampling.state import State, named, part
+from irt_rg.errors import RunError
+from irt_rg.model.likelihood import deviance_and_guesses
+from irt_rg.model.parameters import parameters
+from irt_rg.model.specification import Model, Values
+from irt_rg.results.persons import person_quantities
+
+
+class ChainRunner:
+    """Hands on the item and population draws, and keeps running sums of the rest."""
+
+    def __init__(self, model: Model, plan: Plan, start: ChainStarter, seed: np.random.SeedSequence) -> None:
+        self.model, self.plan = model, plan
+        self.chain = start(seed, plan.burn_in)
+        self.personal = [name for name, parameter in parameters(model).items() if parameter.is_personal]
+        self.burnt = self.kept = 0
+        self.sums: Values = {}  # of the person parameters and `person_quantities`
+        self.squares: Values = {}
+        self.guesses: Values = {}  # probabilities, each weighted by the iterations that it stands for
+        self.deviance: dict[int, float] = {}  # by iteration, counted from 1
+        self.person_draws: dict[int, Values] = {}
+
+    def burn_in(self, iterations: int) -> None:
+        self.chain.burn_in(iterations)
+        self.burnt += iterations
+
+    def advance(self, iterations: int) -> Values:
+        batch = self.chain.advance(iterations)
+        shared = {name: np.array(value, float) for name, value in batch.items() if name not in self.personal}
+        if broken := [name for name, value in shared.items() if not np.isfinite(value).all()]:
+            raise RunError(
+                f"a chain drew a value of {broken[0]} that is not finite. Look for extreme priors, and for "
+                "features or covariates on a very large scale."
+            )
+        numbers = range(self.kept + 1, self.kept + iterations + 1)
+        self.kept += iterations
+        self._add_moments(batch)
+        spacing = self.plan.person_draw_spacing(self.kept)
+        self.person_draws = {n: draw for n, draw in self.person_draws.items() if n % spacing == 0}
+        for row, number in enumerate(numbers):
+            if number % spacing == 0:
+                self.person_draws[number] = {n: batch[n][row].astype(np.float32) for n in self.personal}
+            if number % self.plan.likelihood_stride(number) == 0:
+                self._add_likelihood(number, {name: value[row] for name, value in batch.items()})
+        return shared
+
+    def save(self) -> State:
+        draws = list(self.person_draws.values())
+        return {
+            "burnt": np.array(self.burnt),
+            "kept": np.array(self.kept),
+            "first_stride": np.array(self.plan.first_stride),
+            "deviance": np.array(list(self.deviance.values())),
+            "deviance_at": np.array(list(self.deviance), int),
+            "person_draws_at": np.array(list(self.person_draws), int),
+            **named("person_draws", {n: np.stack([d[n] for d in draws]) for n in self.personal if draws}),
+            **named("sums", self.sums),
+            **named("squares", self.squares),
+            **named("guesses", self.guesses),
+            **named("statistics", {name: np.array(n) for name, n in self.chain.statistics().items()}),
+            **named("chain", self.chain.save()),
+        }
+
+    def restore(self, state: State) -> None:
+        self.chain.restore(part(state, "chain"))
+        self.burnt, self.kept = int(state["burnt"]), int(state["kept"])
+        self.deviance = dict(zip(state["deviance_at"].tolist(), state["deviance"].tolist(), strict=True))
+        self.person_draws = {
+            number: {name: draws[row] for name, draws in part(state, "person_draws").items()}
+            for row, number in enumerate(state["person_draws_at"].tolist())
+        }
+        self.sums, self.squares, self.guesses = (
+            {name: total.copy() for name, total in part(state, group).items()}
+            for group in ("sums", "squares", "guesses")
+        )
+
+    def _add_moments(self, batch: Values) -> None:
+        quantities = person_quantities(self.model, batch)
+        for name, draws in ({name: batch[name] for name in self.personal} | quantities).items():
+            _add(self.sums, name, draws.sum(axis=0, dtype=float))
+        for name, draws in quantities.items():
+            _add(self.squares, name, np.einsum("ij,ij->j", draws, draws, dtype=float))
+
+    def _add_likelihood(self, number: int, values: Values) -> None:
+        weight = number - next(reversed(self.deviance), 0)
+        single = {name: np.asarray(value, np.float32) for name, value in values.items()}  # twice as fast
+        if "pi" in single:
+            single["pi"] = np.minimum(single["pi"], np.nextafter(np.float32(1), np.float32(0)))
+        self.deviance[number], probabilities = deviance_and_guesses(self.model, single)
+        for name, probability in probabilities.items():
+            _add(self.guesses, name, weight * probability)
+
+
+class RemoteRunner:
+    """A `ChainRunner` in a worker process."""
+
+    def __init__(self, model: Model, plan: Plan, worker: WorkerProcess, seed: np.random.SeedSequence) -> None:
+        self.worker = worker
+        worker.host(_prepared_runner, model, plan, seed)
+
+    def burn_in(self, iterations: int) -> None:
+        self.worker.call("burn_in", iterations)
+
+    def advance(self, iterations: int) -> Values:
+        return self.worker.call("advance", iterations)
+
+    def save(self) -> State:
+        return self.worker.call("save")
+
+    def restore(self, state: State) -> None:
+        self.worker.call("restore", state)
+
+
+type Runner = ChainRunner | RemoteRunner
+
+
+def _prepared_runner(model: Model, plan: Plan, seed: np.random.SeedSequence) -> ChainRunner:
+    return ChainRunner(model, plan, plan.engine.prepare(model), seed)
+
+
+def _add(totals: Values, name: str, value: NDArray) -> None:
+    if name in totals:
+        totals[name] += value
+    else:
+        totals[name] = value

@@ -1,0 +1,84 @@
+"""The chief modes of each person's traits: fast answers may be a solver's, a guesser's, or some of each."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irt_rg.integrate.batch import Batch
+from irt_rg.integrate.kernel import LANES
+from irt_rg.integrate.prior import Normals
+
+_MODES = 3
+_START_ABILITIES = (-1.5, 1.5, 0.0)  # in SDs
+_START_GUESS_LOGITS = (-4.0, 0.0, 3.0)
+_STEPS = 8
+_LONGEST_STEP = 1.5
+_DISTINCT = 3.0  # SDs between two modes
+_RIVAL, _NEGLIGIBLE = 4.0, 10.0  # logs of the ratio of their masses
+_LEAST_SHARE = 0.2  # of the chief mode's, since these masses are rough
+
+
+def find_modes(batch: Batch) -> tuple[Normals, NDArray, NDArray]:
+    """Normal approximations at the modes (persons x modes), their shares, and who has a rival to the chief.
+
+    Modes that a person lacks are wider copies of the chief one, which adaptation turns into its skew.
+    """
+    prior = batch.prior(batch.at_centre())[:, 0]
+    traits, precision = _climb(batch, prior)
+    curvature = np.linalg.diagonal(precision).mT
+    no_noise = np.zeros((len(batch), 1, 2 * batch.testlets, LANES))
+    log_height = 0.5 * np.log(curvature).sum(axis=1)
+    mass = batch.weigh(batch.at_centre(), traits[:, None], log_height[:, None], no_noise)[0][:, 0]
+    mass -= mass.max(axis=1, keepdims=True)
+
+    person, chief = np.arange(len(batch)), mass.argmax(axis=1)
+    lanes, masses = [], []
+    for _ in range(_MODES):
+        masses.append(mass.max(axis=1))
+        lanes.append(np.where(masses[-1] > -_NEGLIGIBLE, mass.argmax(axis=1), chief))
+        sharper = np.maximum(curvature, curvature[person, :, lanes[-1], None])
+        distance = ((traits - traits[person, :, lanes[-1], None]) ** 2 * sharper).sum(axis=1)
+        mass = np.where(distance > _DISTINCT**2, mass, -np.inf)
+
+    chosen, log_share = np.column_stack(lanes), np.column_stack(masses)
+    widening = np.where(log_share > -_NEGLIGIBLE, 1, 1 + np.arange(_MODES) / 2)[..., None, None]
+    covariance = widening * np.linalg.inv(precision[person[:, None], chosen])
+    shares = np.maximum(np.exp(log_share), _LEAST_SHARE)
+    modes = Normals.from_moments(traits[person[:, None], :, chosen, None], covariance)
+    return modes, shares / shares.sum(axis=1, keepdims=True), log_share[:, 1] > -_RIVAL
+
+
+def _climb(batch: Batch, prior: Normals) -> tuple[NDArray, NDArray]:
+    """Newton steps, a trait at a time. Their ends (persons x traits x LANES), and the precision at each."""
+    prior_precision = prior.inverse_root.mT @ prior.inverse_root
+    traits = _starts(batch, prior)
+    for _ in range(_STEPS):
+        slope, information = batch.slopes(traits)
+        for k in range(traits.shape[1]):
+            pull = np.einsum("pj,pjm->pm", prior_precision[:, k], traits - prior.mean)
+            step = (slope[:, k] - pull) / (information[:, k] + prior_precision[:, k, k, None])
+            traits[:, k] += step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+    return traits, prior_precision[:, None] + information.mT[..., None] * np.eye(traits.shape[1])
+
+
+def _starts(batch: Batch, prior: Normals) -> NDArray:
+    """Speeds across all that the person's times imply, as a solver's, a guesser's and one's who is both.
+
+    The rates of guessing ignore the prior: however rare steady guessers are, one's data can outweigh it.
+    """
+    calibration, entries = batch.calibration, batch.entries
+    items, names = calibration.items, calibration.prior.names
+    traits = np.repeat(prior.mean, LANES, axis=-1)
+    traits[:, 0] += prior.root[:, 0, :1] * np.resize(_START_ABILITIES, LANES)
+    if "zeta" in names:
+        traits[:, -1] = (
+            np.resize(_START_GUESS_LOGITS, LANES) - items.guess_logit[calibration.centre, :-1].mean()
+        )
+    if "tau" in names:
+        grid, real = batch.entry_grid()
+        speed = items.beta[calibration.centre, entries.page[grid]] - entries.log_time[grid]
+        speed = np.column_stack([np.where(real & entries.timed[grid], speed, np.nan), prior.mean[:, 1]])
+        usual = len(_START_GUESS_LOGITS)  # each kind of start is also tried at the population's speed
+        traits[:, 1, usual:] = np.linspace(
+            np.nanmin(speed, axis=1), np.nanmax(speed, axis=1), LANES - usual
+        ).T
+    return traits

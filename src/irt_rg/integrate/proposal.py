@@ -1,0 +1,154 @@
+"""Each person's importance sampler: a mixture fitted under the mean parameters, and carried to each draw."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from irt_rg.integrate.batch import Batch
+from irt_rg.integrate.modes import find_modes
+from irt_rg.integrate.noise import sobol_normals, subkeys
+from irt_rg.integrate.prior import Normals
+
+# The components follow the modes, and the last is the prior. To bound the weights, a share of each is not
+# normal but a wider Student t with two degrees of freedom.
+_PRIOR_SHARE = 1 / 32
+_HEAVY_SHARE, _HEAVY_WIDTH = 1 / 8, 1.5
+_OLD_FIT_WORTH = 4.0  # in points; it keeps a component that few points fell on
+# Each stage refits the proposals with a multiple of the usual number of points. A person leaves, with that
+# multiple, at the first stage where the effective share of the points reaches its limit.
+_STAGES = ((1, 0.7), (1, 0.5), (2, 0.35), (4, 0.15), (16, 0.0))
+_EFFORT_FOR_RIVAL_MODES = 4  # ridges between modes hide from a few points, and flatter their efficiency
+_POINTS_IN_MEMORY = 2**16
+
+
+def log_mean_exp(x: NDArray) -> NDArray:
+    """Over the last axis, in float64. SciPy's `logsumexp` takes several times as long."""
+    top = x.max(axis=-1, keepdims=True)
+    return top[..., 0] + np.log(np.exp(x - top).mean(axis=-1), dtype=float)
+
+
+class Points(NamedTuple):
+    """Sets of points. One set may stand for many, as common random numbers across draws."""
+
+    traits: NDArray  # persons x sets x traits x points
+    log_density: NDArray  # persons x sets x points
+    noise: NDArray  # for the testlets
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    batch: Batch
+    components: Normals  # persons x components
+    shares: NDArray
+
+    def __getitem__(self, index: NDArray) -> "Proposal":
+        return Proposal(self.batch[index], self.components[index], self.shares[index])
+
+    def pieces(self, points: int) -> Iterator["Proposal"]:
+        """Groups of persons small enough for each to hold so many `points`."""
+        size = max(1, _POINTS_IN_MEMORY // points)
+        for start in range(0, len(self.batch), size):
+            yield self[np.arange(start, min(start + size, len(self.batch)))]
+
+    def draw(self, keys: NDArray, points: int) -> Points:
+        """An independent set of `points` for each of `keys` (persons x sets)."""
+        n_traits = self.components.mean.shape[-2]
+        pairs = (n_traits + 1) // 2
+        unit, normals = sobol_normals(keys, pairs + self.batch.testlets, points)
+        standard = normals[:, :, :n_traits].transpose(0, 2, 1, 3).reshape(len(keys), n_traits, -1)
+        unit, edges = unit.reshape(len(keys), 1, -1), self.shares.cumsum(axis=1)[..., None, None]
+        traits = np.zeros_like(standard)
+        for c in range(self.shares.shape[1]):
+            # The same uniform that chooses the component then chooses between its parts, and the t's scale.
+            position = (unit - (edges[:, c - 1] if c else 0)) / self.shares[:, c, None, None]
+            chi_square = -np.log((position / _HEAVY_SHARE).clip(1e-7, 1 - 1e-6))
+            scale = np.where(position < _HEAVY_SHARE, _HEAVY_WIDTH / np.sqrt(chi_square), 1)
+            own = self.components.mean[:, c] + scale * (self.components.root[:, c] @ standard)
+            traits = np.where(position >= 0, own, traits)
+        log_density = np.log(self.densities(traits).sum(axis=1)).reshape(*keys.shape, points)
+        traits = traits.reshape(len(keys), n_traits, -1, points).transpose(0, 2, 1, 3)
+        return Points(traits, log_density, np.ascontiguousarray(normals[:, :, 2 * pairs :]))
+
+    def densities(self, traits: NDArray) -> NDArray:
+        """Persons x components x points: each component's part of the density."""
+        half_dimension = traits.shape[1] / 2
+        distance, log_peak = self.components.half_squared_distance(traits[:, None]), self.components.log_peak
+        normal = (1 - _HEAVY_SHARE) * np.exp(-np.minimum(distance, 50))  # subnormal numbers are slow
+        heavy = np.exp(-(1 + half_dimension) * np.log(1 + distance / _HEAVY_WIDTH**2))
+        heavy *= _HEAVY_SHARE * math.gamma(1 + half_dimension) / _HEAVY_WIDTH ** (2 * half_dimension)
+        return (normal + heavy) * (self.shares[..., None] * np.exp(log_peak))
+
+    def weigh(
+        self, points: Points, draws: NDArray, classify: bool = False
+    ) -> tuple[NDArray, NDArray, NDArray]:
+        """The traits carried to `draws` (persons x sets), and what `Batch.weigh` gives for them.
+
+        A trait that the data determine moves with the origin of its scale, and one that they leave open
+        keeps its place in the population. Any such map is valid; this one keeps the weights even.
+        """
+        batch = self.batch
+        centre, moved = batch.prior(batch.at_centre()), batch.prior(draws)
+        width = np.einsum("pc,pck->pk", self.shares[:, :-1], np.linalg.diagonal(self.components.root[:, :-1]))
+        openness = np.minimum(width[:, None] / np.linalg.diagonal(centre.root), 1)[..., None] ** 2
+        identity = np.eye(width.shape[-1], dtype=np.float32)
+        matrix = openness * (moved.root @ centre.inverse_root) + (1 - openness) * identity
+        origin = openness * moved.mean + (1 - openness) * (
+            centre.mean + batch.calibration.level[draws, :, None]
+        )
+        traits = origin + matrix @ (points.traits - centre.mean)
+        log_density = points.log_density - np.log(np.linalg.diagonal(matrix)).sum(axis=-1, keepdims=True)
+        return traits, *batch.weigh(draws, traits, log_density, points.noise, classify)
+
+
+def fit_proposals(batch: Batch, keys: NDArray, points: int = 256) -> Iterator[tuple[Proposal, int]]:
+    """Proposals for all of `batch` in groups, each with the factor by which it needs more points.
+
+    `keys` has one for every person of the model, and `points` is the usual number for a refit.
+    """
+    modes, shares, has_rival = find_modes(batch)
+    proposal = _with_prior(batch, modes, shares)
+    for stage, (effort, limit) in enumerate(_STAGES):
+        stage_keys = subkeys(keys[proposal.batch.persons], stage + 1)[:, stage:]
+        proposal, efficiency = _refit(proposal, stage_keys, points * effort)
+        hard = (efficiency < limit) | (has_rival & (effort < _EFFORT_FOR_RIVAL_MODES))
+        if not hard.all():
+            yield proposal[~hard], effort
+        if not hard.any():
+            return
+        proposal, has_rival = proposal[hard], has_rival[hard]
+
+
+def _refit(proposal: Proposal, keys: NDArray, count: int) -> tuple[Proposal, NDArray]:
+    """One step of weighted EM for the modes, and the effective share of the points that it rested on."""
+    batch, points = proposal.batch, proposal.draw(keys, count)
+    log_weight, _ = batch.weigh(batch.at_centre(), points.traits, points.log_density, points.noise)
+    weight, traits = softmax(log_weight, axis=-1), points.traits
+    effective = 1 / (weight**2).sum(axis=-1, keepdims=True)
+    density = proposal.densities(traits[:, 0])[:, :-1]
+    worth = (effective * weight * density / density.sum(axis=1, keepdims=True))[:, :, None]
+
+    old = proposal.components[:, :-1]
+    total = worth.sum(axis=-1, keepdims=True) + _OLD_FIT_WORTH
+    deviation = traits - old.mean
+    weighted = worth * deviation
+    step = weighted.sum(axis=-1, keepdims=True, dtype=float) / total
+    covariance = (weighted @ deviation.mT + _OLD_FIT_WORTH * old.covariance) / total - step * step.mT
+    modes = Normals.from_moments(old.mean + step, covariance)
+    shares = total[..., 0, 0] / total.sum(axis=1)[..., 0]
+    return _with_prior(batch, modes, shares), effective[:, 0, 0] / count
+
+
+def _with_prior(batch: Batch, modes: Normals, shares: NDArray) -> Proposal:
+    parts = modes, batch.prior(batch.at_centre())
+    components = Normals(
+        np.concatenate([part.mean for part in parts], axis=1),
+        np.concatenate([part.root for part in parts], axis=1),
+        np.concatenate([part.inverse_root for part in parts], axis=1),
+    )
+    shares = np.column_stack([shares * (1 - _PRIOR_SHARE), np.full(len(batch), _PRIOR_SHARE)])
+    return Proposal(batch, components, shares.astype(np.float32))

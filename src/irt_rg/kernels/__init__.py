@@ -1,0 +1,1 @@
+"""Compiled arithmetic and the families' kernels, which the sampler and the integrator share."""

@@ -1,0 +1,93 @@
+"""float32 exp and log that vectorise, which Numba's own do not. Both are good to a few units of rounding.
+
+Constants are float32 throughout the kernels: one Python float would turn a whole loop into float64.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from irt_rg.kernels.compiler import inlined
+
+type Real = Any  # a float32 inside a kernel
+
+ZERO, HALF, ONE, TWO = (np.float32(x) for x in (0, 0.5, 1, 2))
+LOG_2 = np.float32(np.log(2))
+LOG2_E = np.float32(1 / np.log(2))
+EXP_LIMIT = np.float32(50)  # leaves room for products to stay finite and normal
+
+# The Chebyshev interpolant of 2^x on [-1/2, 1/2], as powers of x.
+_E0, _E1, _E2, _E3, _E4, _E5 = (
+    np.polynomial.Chebyshev.interpolate(np.exp2, 5, domain=[-0.5, 0.5])
+    .convert(kind=np.polynomial.Polynomial)
+    .coef.astype(np.float32)
+)
+# log x = 2 (s + s^3/3 + s^5/5 + ...), where s = (x - 1) / (x + 1).
+_L1, _L3, _L5, _L7 = (np.float32(2 / power) for power in (1, 3, 5, 7))
+
+_BITS = ir.IntType(32)
+_MANTISSA_BITS = _BITS(23)
+_SQRT_HALF_BITS = _BITS(int(np.float32(np.sqrt(0.5)).view(np.int32)))
+
+
+@intrinsic
+def _times_power_of_two(_: Any, x: Any, power: Any) -> Any:
+    """x * 2^power, by adding to the exponent's bits. Numba's own integers would widen to 64 bits."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        exponent = builder.shl(builder.fptosi(arguments[1], _BITS), _MANTISSA_BITS)
+        return builder.bitcast(builder.add(builder.bitcast(arguments[0], _BITS), exponent), ir.FloatType())
+
+    return types.float32(types.float32, types.float32), generate
+
+
+@intrinsic
+def _nearest_power_of_two(_: Any, x: Any) -> Any:
+    """The n for which x / 2^n lies between sqrt(1/2) and sqrt(2)."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        above = builder.sub(builder.bitcast(arguments[0], _BITS), _SQRT_HALF_BITS)
+        return builder.sitofp(builder.ashr(above, _MANTISSA_BITS), ir.FloatType())
+
+    return types.float32(types.float32), generate
+
+
+@inlined
+def exp_below(x: Real, limit: Real) -> Real:
+    """exp(x), with x held between -50 and `limit`."""
+    x = x if x < limit else limit
+    x = x if x > -EXP_LIMIT else -EXP_LIMIT
+    power = np.rint(x * LOG2_E)
+    r = x * LOG2_E - power
+    square = r * r
+    fraction = (_E0 + r * _E1) + square * ((_E2 + r * _E3) + square * (_E4 + r * _E5))
+    return _times_power_of_two(fraction, power)  # type: ignore[call-arg]
+
+
+@inlined
+def exp(x: Real) -> Real:
+    return exp_below(x, EXP_LIMIT)
+
+
+@inlined
+def log(x: Real) -> Real:
+    """For positive, normal x."""
+    power: Real = _nearest_power_of_two(x)  # type: ignore[call-arg]
+    mantissa = _times_power_of_two(x, -power)
+    s = (mantissa - ONE) / (mantissa + ONE)
+    square = s * s
+    return power * LOG_2 + s * (_L1 + square * (_L3 + square * (_L5 + square * _L7)))
+
+
+@inlined
+def logistic(x: Real) -> Real:
+    return ONE / (ONE + exp(-x))
+
+
+@inlined
+def softplus(x: Real) -> Real:
+    """log(1 + exp(x))."""
+    return (x if x > ZERO else ZERO) + log(ONE + exp(-abs(x)))

@@ -1,1 +1,0 @@
-"""What users see and keep: folders, tables, progress and closing summaries."""

@@ -1,0 +1,1 @@
+"""Numbers as words and pictures: summaries, figures, the HTML report and progress."""

@@ -1,0 +1,90 @@
+"""In plain words: whether the chains converged, where they did not, and what to try."""
+
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from irt_rg.results.disagreement import Disagreement, find_disagreement
+from irt_rg.results.result import Posterior
+from irt_rg.results.summary import is_fixed
+
+SHOWN = 5
+MANY_DIVERGENCES = 0.01  # as a share of the kept iterations
+
+
+def convergence_lines(posterior: Posterior, folder: Path | None) -> list[str]:
+    run = posterior.run
+    judged = posterior.summary[~is_fixed(posterior.model, posterior.draws)]
+    by_psrf = judged.sort_values("psrf", ascending=False, na_position="first")
+    slowest = judged.sort_values("ess_bulk", na_position="first").iloc[0]
+    ess = f"least bulk ESS {slowest['ess_bulk']:.0f} ({row_name(slowest)})"
+    extend = f"`irt-rg fit --extend {shlex.quote(str(folder))}`" if folder else "`.extend()`"
+    if posterior.converged:
+        worst = by_psrf.iloc[0]
+        lines = [f"Converged: worst PSRF {worst['psrf']:.3f} ({row_name(worst)}), {ess}."]
+        if not run["enough_ess"]:
+            lines.append(
+                f"The ESS is short of its target of {run['min_ess']}, so the estimates carry more Monte "
+                f"Carlo error (mcse in summary.csv). {extend} adds draws."
+            )
+    else:
+        failed = by_psrf[~(by_psrf["psrf"] <= run["max_psrf"])]
+        worst_few = ", ".join(f"{row_name(row)} {row['psrf']:.3f}" for _, row in failed[:SHOWN].iterrows())
+        lines = [
+            f"NOT CONVERGED: {len(failed)} of {len(judged)} parameters have a PSRF above "
+            f"{run['max_psrf']:g}, so do not report these estimates. Worst: {worst_few}; {ess}."
+        ]
+        disagreement = find_disagreement(posterior)
+        lines += _disagreement_lines(posterior, disagreement) if disagreement else []
+        lines.append(_advice(posterior, extend, apart=disagreement is not None))
+    return lines + _divergence_lines(posterior)
+
+
+def row_name(row: pd.Series) -> str:
+    label = row["label"] if row["label"].isprintable() else repr(row["label"])
+    return f"{row['parameter']}[{label}]" if label else row["parameter"]
+
+
+def _disagreement_lines(posterior: Posterior, found: Disagreement) -> list[str]:
+    names = [f"chain{'s' * (len(g) > 1)} {', '.join(str(k + 1) for k in g)}" for g in found.groups]
+    deviance = np.array(posterior.run["dic"]["mean_deviance_by_chain"])
+    first, second = (deviance[list(group)].mean() for group in found.groups)
+    return [
+        f"The chains disagree, and the results average over them. Means of {names[0]} against {names[1]}:",
+        *(
+            f"  {row_name(posterior.summary.iloc[row])}: {one:.3g} against {other:.3g}"
+            for row, (one, other) in zip(found.rows[:SHOWN], found.means, strict=False)
+        ),
+        f"  deviance: {first:,.0f} against {second:,.0f}",
+    ]
+
+
+def _advice(posterior: Posterior, extend: str, apart: bool) -> str:
+    steps = [f"{extend}, which goes on from here"]
+    if posterior.run["engine"] == "jags":
+        steps.append("`--engine native`, which mixes far better")
+    steps.append(f"a longer `--burn-in` than {posterior.run['burn_in']}")
+    advice = f"Try {'; or '.join(steps)}."
+    if apart:
+        simpler = " (without guessing, say)" if posterior.model.guesses else ""
+        advice += (
+            " If the chains stay apart, the posterior has several modes: look at each chain in posterior.nc, "
+            f"and choose with tighter priors or a simpler model{simpler}."
+        )
+    return advice
+
+
+def _divergence_lines(posterior: Posterior) -> list[str]:
+    run = posterior.run
+    count, total = run["statistics"]["divergences"], run["chains"] * run["iterations"]
+    if not count:
+        return []
+    line = f"Divergences: {count:,} of {total:,} iterations."
+    if count > MANY_DIVERGENCES * total:
+        line += (
+            " So many can bias the estimates: try a longer `--burn-in` or tighter priors, and check "
+            "against `--engine jags`."
+        )
+    return [line]

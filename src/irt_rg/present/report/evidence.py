@@ -1,0 +1,118 @@
+"""Every analysis behind a report, each computed once and only if the model has use for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from irt_rg.analysis.agreement import threshold_agreement
+from irt_rg.analysis.booklets import Booklet, find_booklets, pages_met
+from irt_rg.analysis.guess_class import GuessClass, assess_guessing
+from irt_rg.analysis.guess_extent import GuessExtent, guess_extent
+from irt_rg.analysis.misfit import item_and_person_fit
+from irt_rg.analysis.predictive import Check, predictive_checks
+from irt_rg.analysis.reliability import reliability_table
+from irt_rg.analysis.score_effect import score_effect
+from irt_rg.analysis.time_limits import TimeNeeded, curves_table, limits_table, time_needed
+from irt_rg.model.checks import check_model
+from irt_rg.model.specification import Model
+from irt_rg.results.cautions import prior_cautions
+from irt_rg.results.result import Posterior
+
+FREQUENT = 0.1  # of a person's responses
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    posterior: Posterior
+    time_limits: Sequence[float]
+    shares: Sequence[float]
+
+    @property
+    def model(self) -> Model:
+        return self.posterior.model
+
+    def rows(self, parameter: str) -> pd.DataFrame:
+        """The summary's rows for one parameter."""
+        summary = self.posterior.summary
+        return summary[summary["parameter"] == parameter].reset_index(drop=True)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        return prior_cautions(self.posterior) + check_model(self.model)
+
+    @cached_property
+    def guess_class(self) -> GuessClass | None:
+        return assess_guessing(self.posterior)
+
+    @property
+    def is_guessing(self) -> bool:
+        """Whether the class may be called guesses."""
+        return self.guess_class is not None and self.guess_class.verdict == "guessing"
+
+    @property
+    def class_name(self) -> str:
+        return "guesses" if self.is_guessing else "responses in the class"
+
+    @cached_property
+    def extent(self) -> GuessExtent:
+        return guess_extent(self.posterior)
+
+    @cached_property
+    def score_effect(self) -> pd.DataFrame:
+        return score_effect(self.posterior)
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame:
+        return threshold_agreement(self.posterior)
+
+    @cached_property
+    def reliability(self) -> pd.DataFrame:
+        return reliability_table(self.posterior)
+
+    @cached_property
+    def checks(self) -> dict[str, Check]:
+        return predictive_checks(self.posterior)
+
+    @cached_property
+    def misfit(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Of items, and of persons."""
+        return item_and_person_fit(self.posterior)
+
+    @cached_property
+    def booklets(self) -> list[Booklet]:
+        return find_booklets(pages_met(self.model.data) & self.model.data.timed_pages)
+
+    @cached_property
+    def time_needed(self) -> list[TimeNeeded]:
+        return time_needed(self.posterior, self.booklets)
+
+    @cached_property
+    def limits(self) -> pd.DataFrame:
+        return limits_table(self.time_needed, self.time_limits, self.shares)
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        return curves_table(self.time_needed)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The numbers behind the page, by the name of their CSV file."""
+        model = self.model
+        tables = {
+            "reliability": self.reliability,
+            "predictive_checks": pd.concat(
+                [check.table for check in self.checks.values()], ignore_index=True
+            ),
+            "item_fit": self.misfit[0],
+            "person_fit": self.misfit[1],
+        }
+        if model.guesses:
+            tables["score_effect"] = self.score_effect.assign(class_share=self.extent.by_person)
+        if model.has_guess_times:
+            tables["threshold_agreement"] = self.agreement
+        if model.settings.times:
+            members = [(b.name, model.data.persons[person]) for b in self.booklets for person in b.persons]
+            tables["time_limits"], tables["time_limit_curves"] = self.limits, self.curves
+            tables["booklets"] = pd.DataFrame(members, columns=["booklet", "person"])
+        return tables

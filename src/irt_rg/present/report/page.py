@@ -1,0 +1,53 @@
+"""From findings and sections to report.html and the files of its figures."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from irt_rg.present.figures import figure_style, save_figure, svg_text
+from irt_rg.present.progress import Progress
+from irt_rg.present.report.blocks import Chart, Finding, Section
+
+
+def draw_charts(
+    sections: list[Section], folder: Path, formats: Sequence[str], progress: Progress
+) -> dict[str, Markup]:
+    """Save each chart under `folder`, and give its SVG by name."""
+    charts = [block for section in sections for block in section.blocks if isinstance(block, Chart)]
+    folder.mkdir()
+    drawings = {}
+    for done, chart in enumerate(charts):
+        progress.update(done, len(charts), "Drawing figures")
+        with figure_style():
+            figure = chart.draw()
+        drawings[chart.name] = _inline(svg_text(figure), chart.name)
+        save_figure(figure, folder / chart.name, formats)
+    return drawings
+
+
+def render_page(
+    title: str, subtitle: str, findings: list[Finding], sections: list[Section], drawings: dict[str, Markup]
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    return environment.get_template("page.html").render(
+        title=title, subtitle=subtitle, findings=findings, sections=sections, drawings=drawings
+    )
+
+
+def _inline(svg: str, name: str) -> Markup:
+    """The SVG element alone, with its own IDs. Matplotlib has escaped its text, so "<" always opens a tag."""
+
+    def tidy(tag: re.Match[str]) -> str:
+        text = re.sub(r'^<g id="[^"]*"', "<g", tag[0])
+        text = re.sub(r"font-family: [^;\"]*;?", "", text)  # the page's fonts, which cover every script
+        return re.sub(r'( id="|href="#|url\(#)', rf"\1{name}-", text)
+
+    return Markup(re.sub(r"<[^>]*>", tidy, svg[svg.index("<svg") :]))

@@ -1,0 +1,147 @@
+"""The estimates: coefficients, testlet effects, and the tables of all parameters."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from irt_rg.model.parameters import parameters
+from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
+from irt_rg.present.report.evidence import Evidence
+from irt_rg.present.report.plots.estimates import forests
+from irt_rg.present.report.words import estimates, listed, named
+
+COEFFICIENTS = {
+    "delta": "the log odds of the guessing class",
+    "effect_theta": "ability",
+    "effect_tau": "speed",
+    "eta": "difficulty",
+    "eta_beta": "time intensity",
+    "eta_a": "log discrimination",
+}
+MOST_IN_A_FIGURE = 30
+
+
+def effects_finding(evidence: Evidence) -> Finding | None:
+    sentences = []
+    for name, rows in _coefficients(evidence).items():
+        rows = rows[~_is_intercept(evidence, name)]
+        clear = rows[(rows["q2.5"] > 0) | (rows["q97.5"] < 0)]
+        terms = [
+            f"{named([label])} {mean:+.2g}" for label, mean in zip(clear["label"], clear["mean"], strict=True)
+        ]
+        if len(rows):
+            sentences.append(f"On {COEFFICIENTS[name]}: {listed(terms, most=5) or 'none is clear'}.")
+    if not sentences:
+        return None
+    detail = "These are the effects, for one unit of each, whose 95% interval excludes 0."
+    exact = [each.coefficients for each in evidence.model.regressions.values() if not each.residual_sd]
+    if exact:
+        detail += (
+            f" With no item residual, the intervals on {listed(COEFFICIENTS[name] for name in exact)} ignore "
+            "what the features miss, and are too narrow for conclusions about other items."
+        )
+    return Finding("Effects", "effects", " ".join(sentences), detail)
+
+
+def effects_section(evidence: Evidence) -> Section | None:
+    groups = _coefficients(evidence)
+    if not groups:
+        return None
+    blocks: list[Block] = [Text(warning, "warning") for warning in evidence.warnings]
+    slopes = {
+        f"On {COEFFICIENTS[name]}": rows[~_is_intercept(evidence, name)] for name, rows in groups.items()
+    }
+    if shown := {title: _largest(rows) for title, rows in slopes.items() if len(rows)}:
+        caption = (
+            "The change for one unit of each feature or covariate, the others held fixed, with 95% intervals."
+        )
+        blocks.append(Chart("effects", caption, partial(forests, shown)))
+    rows = pd.concat(groups.values())
+    columns = {
+        "Effect on": [COEFFICIENTS[name] for name in rows["parameter"]],
+        "Parameter": rows["parameter"],
+        "Of": rows["label"],
+        "Mean|#.3g": rows["mean"],
+        "SD|#.3g": rows["sd"],
+        "2.5%|#.3g": rows["q2.5"],
+        "97.5%|#.3g": rows["q97.5"],
+    }
+    blocks.append(table("These are associations: they show a cause only where the design does.", columns))
+    return Section("effects", "Features and covariates", blocks)
+
+
+def testlet_section(evidence: Evidence) -> Section | None:
+    titles = {"gamma": "On accuracy: var_gamma / var_theta", "lambda": "On time: var_lambda / var_tau"}
+    groups = {titles[effect]: evidence.rows(f"ratio_{effect}") for effect in evidence.model.testlet_effects}
+    if not groups:
+        return None
+    caption = (
+        "The size of each testlet's effect, with its 95% interval. At 1, test-takers differ as much by "
+        "something peculiar to the testlet as by ability or speed."
+    )
+    if max(map(len, groups.values())) > MOST_IN_A_FIGURE:
+        caption += f" The {MOST_IN_A_FIGURE} largest are shown; the table of parameters has them all."
+    draw = partial(forests, {title: _largest(rows) for title, rows in groups.items()})
+    return Section("testlets", "Testlet effects", [Chart("testlets", caption, draw)])
+
+
+def parameter_section(evidence: Evidence) -> Section:
+    model, summary = evidence.model, evidence.posterior.summary
+    declared = parameters(model)
+    rows = summary[[not declared[name].dims for name in summary["parameter"]]]
+    blocks: list[Block] = []
+    if len(rows):
+        columns = {
+            "Parameter": rows["parameter"],
+            "Meaning": [declared[n].meaning for n in rows["parameter"]],
+        }
+        caption = "Population parameters: posterior means, with 95% intervals."
+        if model.person_covariates:
+            caption += " Variances and correlations of the traits are residual ones, given the covariates."
+        blocks.append(table(caption, columns | {"Estimate|s": _estimates(rows)}))
+
+    items: dict[str, Iterable[Any]] = {"No.|d": range(1, len(model.test.items) + 1), "Item": model.test.items}
+    for name in ("b", "a", "pi", "beta", "alpha"):
+        if name in declared:
+            cells = np.array(_estimates(evidence.rows(name), ".3f" if name == "pi" else ".2f", "\n"), object)
+            if name == "pi":
+                cells += np.where(model.informed_items, "", " *").astype(object)
+            items[f"{name}|s"] = cells[model.test.item_page] if declared[name].dims == ("page",) else cells
+    caption = (
+        "; ".join(f"{name}: {declared[name].meaning}" for name in declared if f"{name}|s" in items) + "."
+    )
+    if model.guesses_by_item and not model.informed_items.all():
+        caption += " * From responses only."
+    if model.has_guess_times and not model.guesses_by_item:
+        items["Share in the class|.1%"] = evidence.extent.by_item
+    blocks.append(table(caption, items, fold="Item parameters"))
+
+    rows = summary[summary["parameter"].str.fullmatch("(var|ratio)_(gamma|lambda)")]
+    if len(rows):
+        columns = {"Testlet": rows["label"], "Parameter": rows["parameter"], "Estimate|s": _estimates(rows)}
+        blocks.append(
+            table("Variances, and their ratios to the trait's.", columns, fold="Testlet parameters")
+        )
+    return Section("parameters", "Parameters", blocks)
+
+
+def _coefficients(evidence: Evidence) -> dict[str, pd.DataFrame]:
+    return {name: evidence.rows(name) for name in COEFFICIENTS if name in evidence.posterior.draws}
+
+
+def _is_intercept(evidence: Evidence, name: str) -> np.ndarray:
+    for regression in evidence.model.regressions.values():
+        if regression.coefficients == name:
+            return np.ptp(regression.design.matrix, axis=0) == 0
+    return np.zeros(len(evidence.rows(name)), bool)
+
+
+def _largest(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.loc[rows["mean"].abs().nlargest(MOST_IN_A_FIGURE).index.sort_values()]
+
+
+def _estimates(rows: pd.DataFrame, spec: str = ".2f", gap: str = " ") -> list[str]:
+    return estimates(rows["mean"], rows["q2.5"], rows["q97.5"], spec, gap)

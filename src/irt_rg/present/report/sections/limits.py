@@ -1,0 +1,116 @@
+"""Time limits."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from irt_rg.analysis.booklets import OWN_SETS
+from irt_rg.analysis.time_limits import recorded_limit
+from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
+from irt_rg.present.report.evidence import Evidence
+from irt_rg.present.report.plots.times import limit_curves
+from irt_rg.present.report.words import estimates, named
+
+USUAL_SHARE = 0.9
+
+
+def finding(evidence: Evidence) -> Finding | None:
+    if not evidence.model.settings.times:
+        return None
+    rows = evidence.limits[evidence.limits["booklet"] == evidence.time_needed[0].booklet]
+    by_share = rows[rows["given"] == "share"]
+    chosen = by_share.iloc[[int(np.argmin((by_share["share"] - USUAL_SHARE).abs()))]]
+    sentences = [
+        f"{row['share']:.1%} of test-takers could finish with full effort within {row['minutes']:g} minutes "
+        f"(95% interval {row['share_lower']:.1%} to {row['share_upper']:.1%})."
+        for row in rows[rows["given"] == "minutes"].to_dict("records")
+    ] + [
+        f"For {_percent(row['share'])} of test-takers to finish with full effort, allow {row['minutes']:.1f} "
+        f"minutes (95% interval {row['minutes_lower']:.1f} to {row['minutes_upper']:.1f})."
+        for row in chosen.to_dict("records")
+    ]
+    if len(evidence.booklets) > 1 or evidence.booklets[0].name == OWN_SETS:
+        sentences.append("That is with everyone on their own booklet or set of items.")
+    doubts = _doubts(evidence)
+    # The terminal shows headlines alone, so the headline must carry the doubt.
+    headline = " ".join([sentences[0], *doubts])
+    detail = " ".join([*sentences[1:], *doubts.values()])
+    return Finding("Time limit", "limits", headline, detail, "warning" if doubts else "plain")
+
+
+def section(evidence: Evidence) -> Section | None:
+    if not evidence.model.settings.times:
+        return None
+    text = (
+        "The time needed is the sum of a test-taker's times over a booklet, had every response been a "
+        "solution. It covers only the recorded times of the fitted items, and assumes that a longer limit "
+        "would not slow anyone down. Limits for shares near 100% rest on the log-normal tail."
+    )
+    blocks: list[Block] = [Text(text)]
+    blocks += [Text(f"{doubt} {more}", "warning") for doubt, more in _doubts(evidence).items()]
+    if evidence.booklets[-1].name == OWN_SETS:
+        note = (
+            f'Those under "{OWN_SETS}" fit no common booklet. Each is timed on the pages on record for them, '
+            "so pages that they never reached are not counted."
+        )
+        blocks.append(Text(note))
+    caption = "The share of test-takers who could finish with full effort, with 95% bands."
+    blocks.append(Chart("time-limits", caption, partial(limit_curves, evidence.curves, evidence.time_limits)))
+    needs, rows = evidence.time_needed, evidence.limits
+    about = {"Booklet": [need.booklet for need in needs], "Persons|,d": [need.persons for need in needs]}
+    if evidence.time_limits:
+        within = {
+            f"Within {limit:g} min|s": _cells(rows, "minutes", limit, "share", ".1%")
+            for limit in evidence.time_limits
+        }
+        blocks.append(table("The share who could finish, with 95% intervals.", about | within))
+    needed = {
+        f"For {_percent(share)}|s": _cells(rows, "share", share, "minutes", ".1f")
+        for share in evidence.shares
+    }
+    blocks.append(table("Minutes needed, with 95% intervals. Also in time_limits.csv.", about | needed))
+    if len(evidence.booklets) > 1:
+        blocks.append(_contents(evidence))
+    return Section("limits", "Time limits", blocks)
+
+
+def _doubts(evidence: Evidence) -> dict[str, str]:
+    """Each doubt in brief, with what lies behind it."""
+    model, doubts = evidence.model, {}
+    if untimed := list(np.array(model.test.pages, object)[~model.data.timed_pages]):
+        doubts[f"This leaves out {named(untimed)}."] = "Pages with no time on record cannot be counted."
+    checks = [evidence.checks[name] for name in ("median_times", "slow_times") if name in evidence.checks]
+    if any(check.table["flagged"].any() for check in checks):
+        [modelled] = evidence.time_needed[0].limit_for([USUAL_SHARE])[0]
+        doubts["The times fit poorly, so this may be far off."] = (
+            "The model misses some pages' median or slow times, which the intervals do not allow for. It "
+            f"gives {modelled:.1f} minutes for {_percent(USUAL_SHARE)} of test-takers; in the recorded "
+            f"totals, which any guesses and missing times shorten, that share took at most "
+            f"{recorded_limit(model, USUAL_SHARE):.1f}."
+        )
+    if evidence.guess_class and evidence.guess_class.verdict in ("not fast", "not at chance"):
+        doubts["It takes the class for guesses, which the data do not support."] = (
+            "The times of the class are replaced by those of solutions, so compare a fit without it."
+        )
+    return doubts
+
+
+def _cells(rows: pd.DataFrame, given: str, value: float, answer: str, spec: str) -> list[str]:
+    rows = rows[(rows["given"] == given) & (rows[given] == value)]
+    return estimates(rows[answer], rows[f"{answer}_lower"], rows[f"{answer}_upper"], spec, gap="\n")
+
+
+def _contents(evidence: Evidence) -> Block:
+    booklets, pages = evidence.booklets, np.array(evidence.model.test.pages, object)
+    columns = {
+        "Booklet": [booklet.name for booklet in booklets],
+        "Pages|.3g": [booklet.pages.sum(axis=1).mean() for booklet in booklets],
+        "Which": ["various" if b.name == OWN_SETS else named(pages[b.pages[0]], most=100) for b in booklets],
+    }
+    caption = "Booklets are inferred from who met which pages. booklets.csv lists their persons."
+    return table(caption, columns, fold="What each booklet holds")
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"

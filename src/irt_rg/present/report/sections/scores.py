@@ -1,0 +1,98 @@
+"""What guessing does to the scores, and how reliable they are."""
+
+from functools import partial
+
+import numpy as np
+
+from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
+from irt_rg.present.report.evidence import FREQUENT, Evidence
+from irt_rg.present.report.plots.persons import score_shifts, standard_errors
+from irt_rg.present.report.words import TRAITS
+from irt_rg.text import counted
+
+BANDS = {"Under 10%": (0, 0.1), "10% to 25%": (0.1, 0.25), "25% to 50%": (0.25, 0.5), "50% or more": (0.5, 2)}
+LARGE_SHIFT = 0.25  # logits
+
+
+def effect_finding(evidence: Evidence) -> Finding | None:
+    if not evidence.model.guesses:
+        return None
+    extent, shift = evidence.extent, evidence.score_effect["shift"]
+    frequent, moved = extent.by_person >= FREQUENT, int((shift.abs() > LARGE_SHIFT).sum())
+    headline = (
+        f"Taking the {evidence.class_name} as real answers would move ability estimates by "
+        f"{shift[np.isfinite(extent.by_person)].mean():+.2f} logits on average."
+    )
+    detail = f"It would move {counted(moved, 'person')} by more than {LARGE_SHIFT}"
+    if evidence.is_guessing and frequent.any():
+        detail += f", and the frequent guessers by {shift[frequent].mean():+.2f} on average"
+    detail += "."
+    if evidence.is_guessing:
+        where = "" if evidence.model.informed_items.all() else " to items with their own time"
+        detail += (
+            f" {extent.accuracy:.1%} of the answers{where} are right; with full effort, "
+            f"{extent.full_effort_accuracy:.1%} would be."
+        )
+    elif evidence.guess_class and evidence.guess_class.verdict != "empty":
+        detail += " The class is not shown to be guessing, so compare a fit without it."
+    return Finding("Scores", "scores", headline, detail)
+
+
+def reliability_finding(evidence: Evidence) -> Finding:
+    ability, *others = evidence.reliability.to_dict("records")
+    detail = f"Their typical standard error is {ability['standard_error']:.2f} logits."
+    detail += "".join(f" The reliability of speed is {speed['reliability']:.2f}." for speed in others)
+    headline = f"The reliability of the ability estimates is {ability['reliability']:.2f}."
+    return Finding("Reliability", "reliability", headline, detail)
+
+
+def effect_section(evidence: Evidence) -> Section | None:
+    if not evidence.model.guesses:
+        return None
+    effect, share, name = evidence.score_effect, evidence.extent.by_person, evidence.class_name
+    text = (
+        f"Each person is scored twice on the fitted items: with the {name} set aside, and with every "
+        "response taken as a real answer. The shift is the second less the first. The items stay fixed: "
+        "a model without the class would make them harder and centre ability again, which hides the average "
+        "shift but not the differences between persons."
+    )
+    members = {band: (share >= low) & (share < high) for band, (low, high) in BANDS.items()}
+    bands = {band: effect[rows] for band, rows in members.items() if rows.any()}
+    columns = {
+        f"Share of {name}": list(bands),
+        "Persons|,d": map(len, bands.values()),
+        "Mean theta, set aside|.2f": [rows["theta_guesses_aside"].mean() for rows in bands.values()],
+        "Mean theta, as answers|.2f": [rows["theta_guesses_as_answers"].mean() for rows in bands.values()],
+        "Mean shift|+.2f": [rows["shift"].mean() for rows in bands.values()],
+        "Standard error in the fit|.2f": [
+            evidence.posterior.persons["theta_sd"][members[b]].mean() for b in bands
+        ],
+    }
+    theta, shift = effect["theta_guesses_aside"].to_numpy(), effect["shift"].to_numpy()
+    caption = f"How far each person's estimate moves when the {name} are taken as answers."
+    blocks: list[Block] = [
+        Text(text),
+        Chart("score-shifts", caption, partial(score_shifts, theta, shift, share, f"Share of {name}")),
+        table("score_effect.csv has a row for each person.", columns),
+    ]
+    return Section("scores", "What it does to the scores", blocks)
+
+
+def reliability_section(evidence: Evidence) -> Section:
+    rows, persons = evidence.reliability, evidence.posterior.persons
+    names = {trait: f"{TRAITS[trait].capitalize()} ({trait})" for trait in rows["trait"]}
+    columns = {
+        "Trait": names.values(),
+        "Reliability|.2f": rows["reliability"],
+        "Root mean square standard error|.2f": rows["standard_error"],
+    }
+    caption = "Reliability is var(estimates) / (var(estimates) + mean squared standard error)."
+    if not evidence.model.testlet_effects and evidence.model.test.testlets:
+        caption += " This model ignores the testlets, which tends to overstate it."
+    frequent = np.zeros(len(persons), bool)
+    if evidence.is_guessing:
+        frequent = evidence.extent.by_person >= FREQUENT
+    traits = {name: (persons[t].to_numpy(), persons[f"{t}_sd"].to_numpy()) for t, name in names.items()}
+    draw = partial(standard_errors, traits, frequent, f"Guessed on {FREQUENT:.0%} or more")
+    chart = Chart("reliability", "Each person's standard error (posterior SD) against their estimate.", draw)
+    return Section("reliability", "Reliability", [table(caption, columns), chart])

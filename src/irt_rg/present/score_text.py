@@ -1,0 +1,42 @@
+"""The short summary of a scoring run."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from irt_rg.analysis.guess_class import assess_guessing
+from irt_rg.model.specification import Model
+from irt_rg.present.fit_text import describe_model, wrapped
+from irt_rg.results.result import Posterior
+from irt_rg.text import counted
+
+
+def describe_scores(calibration: Posterior, model: Model, persons: pd.DataFrame, folder: Path | None) -> str:
+    own = model is calibration.model
+    whom = "the calibration sample" if own else f"calibrated on {calibration.model.n_persons:,}"
+    lines = [f"Scored {counted(len(persons), 'person')} with {describe_model(model.settings)} ({whom})."]
+    if not calibration.converged:
+        lines.append("NOT CONVERGED: the calibration's chains disagree, so do not report these scores.")
+    found = assess_guessing(calibration)
+    if found and found.verdict != "guessing":
+        lines.append(f"In the calibration: {found.lines[0]}")
+    lines += [] if own else [f"Note: {note}" for note in model.data.notes]
+    if silent := int((persons["responses"] == 0).sum()):
+        lines.append(
+            f"No responses from {counted(silent, 'person')}: their theta rests on other information."
+        )
+    estimates = [
+        _estimate(persons, name) for name in ("theta", "tau", "zeta", "pi") if f"{name}_mcse" in persons
+    ]
+    if "effort" in persons:
+        estimates.append(f"effort mean {persons['effort'].mean():6.3f}")
+    blocks = [wrapped(lines), estimates, [f"Results are in {folder}"] if folder else []]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _estimate(persons: pd.DataFrame, name: str) -> str:
+    means, error, noise = persons[name], persons[f"{name}_sd"].mean(), persons[f"{name}_mcse"].mean()
+    return (
+        f"{name:6} mean {means.mean():6.3f}, from {means.min():6.3f} to {means.max():6.3f}; "
+        f"mean standard error {error:.3f}, Monte Carlo error {noise:.3f}"
+    )

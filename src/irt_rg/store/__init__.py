@@ -1,0 +1,1 @@
+"""Folders on disk: their formats, and the migrations between them."""

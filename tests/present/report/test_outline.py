@@ -1,0 +1,163 @@
+"""What the page says, for each kind of model. Drawing is left to the slow variants and the browser tests."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from factories import EVERYTHING, FLAT_PI, simulate
+from known_posterior import with_data
+
+from irt_rg.present.progress import Progress
+from irt_rg.present.report import outline
+from irt_rg.present.report.blocks import Chart, Table
+from irt_rg.present.report.evidence import Evidence
+from irt_rg.present.report.page import draw_charts
+
+ALWAYS = {"reliability", "predictive", "fit", "parameters", "convergence", "methods"}
+TIMES, CLASS = {"times", "limits"}, {"class", "extent", "scores"}
+FULL = ALWAYS | TIMES | CLASS | {"thresholds", "testlets"}
+CASES = {
+    "mtm-rg": ({"missing": 0.2, "options": [4, np.inf]}, FULL),
+    "tm-rt": ({"name": "tm-rt", "options": np.nan}, ALWAYS | TIMES | {"testlets"}),
+    "mm-rg": ({"name": "mm-rg", "layout": [(1,)] * 5}, FULL - {"testlets"}),
+    "no-rt": ({"name": "no-rt"}, ALWAYS | CLASS | {"testlets"}),
+    "rasch": ({"name": "rasch"}, ALWAYS),
+    "2pl": ({"name": "rasch", "discrimination": True}, ALWAYS),
+    "lltm": ({"name": "lltm", "features": "matrix"}, ALWAYS | {"effects"}),
+    "by person": ({"guessing": "person", "priors": FLAT_PI}, FULL),
+    "only shared pages": ({"layout": [(3,), (4,)]}, FULL - {"thresholds"}),
+    "one testlet": ({"layout": [(1, 1)]}, FULL),
+    "sparse": ({"missing": 0.85}, FULL),
+    "everything": (EVERYTHING, FULL | {"effects"}),
+}
+
+
+def words(evidence):
+    """All of the page's text, but that in figures."""
+    parts = [f"{finding.headline} {finding.detail}" for finding in outline.findings(evidence)]
+    for block in (block for section in outline.sections(evidence) for block in section.blocks):
+        parts.append(block.caption if isinstance(block, Chart | Table) else block.text)
+        parts += [" ".join(row) for row in block.rows] if isinstance(block, Table) else []
+    return "\n".join(parts)
+
+
+@pytest.fixture(scope="module")
+def evidence_of(quick_posterior):
+    return lambda *model, **settings: Evidence(quick_posterior(*model, **settings), (8.0,), (0.5, 0.9))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("drawn", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("case", CASES)
+def test_each_model_gets_its_sections(evidence_of, tmp_path, case, drawn):
+    settings, expected = CASES[case]
+    evidence = evidence_of(**settings)
+    sections = outline.sections(evidence)
+    assert {section.anchor for section in sections} == expected
+    assert {finding.section for finding in outline.findings(evidence)} <= expected
+    assert not re.search(r"\b(nan|inf|None)\b", words(evidence))
+    assert ("time_limits" in evidence.tables()) == ("limits" in expected)
+    if drawn:
+        assert "traces" in draw_charts(sections, tmp_path / "figures", ["png"], Progress())
+
+
+@pytest.mark.filterwarnings("error")
+def test_items_and_persons_with_no_data_or_no_variance(evidence_of):
+    model = simulate(120).model
+    scores, seconds = model.data.scores.copy(), model.data.seconds.copy()
+    scores[:, 1] = 1
+    scores[0] = scores[:, 0] = -1
+    seconds[0] = seconds[:, 0] = np.nan
+    text = words(evidence_of(with_data(model, scores=scores, seconds=seconds)))
+    assert "Nobody answered 'i01'" in text and not re.search(r"\b(nan|inf)\b", text)
+
+
+def test_a_class_that_is_not_guessing_is_never_called_guesses(evidence_of):
+    simulated = simulate(200)
+    cells, scores = simulated.model.cells, simulated.model.data.scores.copy()
+    scores[cells.person[simulated.guessed], cells.item[simulated.guessed]] = 1
+    evidence = evidence_of(with_data(simulated.model, scores=scores))
+    findings = {finding.topic: finding for finding in outline.findings(evidence)}
+    assert "not at chance" in findings["Guessing"].headline and findings["Guessing"].tone == "warning"
+    assert "takes the class for guesses" in findings["Time limit"].headline
+    assert "Where" not in findings and "By whom" not in findings
+    assert not re.search("are rapid guesses|the guesses|share of guesses", words(evidence))
+
+
+def test_convergence_comes_first_and_names_the_worst(evidence_of):
+    evidence = evidence_of()
+    posterior = evidence.posterior
+    summary = posterior.summary.assign(psrf=np.where(posterior.summary["parameter"] == "rho", 9.0, 1.0))
+    run = posterior.run | {"converged": False, "statistics": {"divergences": 7}}
+    evidence = replace(evidence, posterior=replace(posterior, summary=summary, run=run))
+    first = outline.findings(evidence)[0]
+    assert "did not converge" in first.headline and first.tone == "warning"
+    assert "worst are rho" in first.detail and "9.000" in first.detail and ": 7." in first.detail
+    assert outline.sections(evidence)[-2].blocks[1].rows[0][0] == "rho"
+
+
+def test_coefficients_come_with_their_confounding(evidence_of):
+    evidence = evidence_of(**EVERYTHING)
+    cautions = [finding.headline for finding in outline.findings(evidence) if finding.topic == "Caution"]
+    assert any("'length'" in caution and "confounded" in caution for caution in cautions)
+    [effects] = [section for section in outline.sections(evidence) if section.anchor == "effects"]
+    assert [block.text for block in effects.blocks[:-2]] == cautions
+    rows = {(row[1], row[2]): row[3] for row in effects.blocks[-1].rows}
+    assert {name for name, _ in rows} == {"delta", "eta", "eta_beta", "eta_a", "effect_theta", "effect_tau"}
+    assert (
+        rows["delta", "position"] == f"{evidence.rows('delta').set_index('label')['mean']['position']:#.3g}"
+    )
+
+
+@pytest.fixture(scope="module")
+def first_item_untimed(evidence_of):
+    model = simulate(200, [(1,)] * 8, truth={"pi": [0.8] + [0.15] * 7}, priors=FLAT_PI).model
+    seconds = model.data.seconds.copy()
+    seconds[:, 0] = np.nan
+    return evidence_of(with_data(model, seconds=seconds))
+
+
+def test_an_item_whose_times_are_all_missing_is_from_responses_only(first_item_untimed):
+    findings = {finding.topic: finding for finding in outline.findings(first_item_untimed)}
+    assert "i01" not in findings["Where"].headline
+    [section] = [each for each in outline.sections(first_item_untimed) if each.anchor == "parameters"]
+    assert [row[3].endswith("*") for row in section.blocks[1].rows] == [True] + [False] * 7
+
+
+def time_finding(evidence):
+    [finding] = [finding for finding in outline.findings(evidence) if finding.topic == "Time limit"]
+    return finding
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_page_with_no_times_is_left_out_of_the_time_needed(first_item_untimed):
+    evidence = first_item_untimed
+    assert "This leaves out i01." in time_finding(evidence).headline
+    assert list(evidence.limits["pages"]) == [7] * 3
+    # Only the prior speaks of that page, so no value of its parameters may matter.
+    draws = {name: x.copy() for name, x in evidence.posterior.draws.items()}
+    draws["beta"][..., 0], draws["alpha"][..., 0] = 9.0, 0.01
+    other = replace(evidence, posterior=replace(evidence.posterior, draws=draws))
+    assert other.limits.equals(evidence.limits)
+
+
+def test_a_time_limit_from_misfitting_times_is_set_beside_the_record(evidence_of):
+    model = simulate(400, [(1,)] * 6, name="tm-rt").model
+    assert time_finding(evidence_of(model)).tone == "plain"
+    seconds = 60 * np.random.default_rng(0).random(model.data.seconds.shape) ** 2
+    finding = time_finding(evidence_of(with_data(model, seconds=seconds)))
+    assert "may be far off" in finding.headline and finding.tone == "warning"
+    assert finding.detail.endswith(f"took at most {np.quantile(seconds.sum(axis=1), 0.9) / 60:.1f}.")
+
+
+@pytest.mark.parametrize("residual", [False, True])
+def test_effects_with_no_item_residual_are_said_to_be_too_precise(evidence_of, residual):
+    text = words(evidence_of(name="lltm", features="matrix", residual=residual))
+    assert ("the intervals on difficulty ignore what the features miss" in text) != residual
+
+
+@pytest.mark.parametrize("covariates", [None, "~ group"])
+def test_variances_beside_person_covariates_are_called_residual(evidence_of, covariates):
+    text = words(evidence_of(name="tm-rt", discrimination=True, person_covariates=covariates))
+    assert ("residual variance of theta fixed at 1" in text) == ("residual ones" in text) == bool(covariates)
