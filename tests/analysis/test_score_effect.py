@@ -4,7 +4,7 @@ from factories import EVERYTHING, simulate
 from known_posterior import known_posterior
 
 from irt_rg.analysis.draws import on_cells, success_given_time
-from irt_rg.analysis.guess_extent import counted_cells, guess_extent
+from irt_rg.analysis.guessing.extent import counted_cells, guess_extent
 from irt_rg.analysis.score_effect import ability_estimates, score_effect
 from irt_rg.model.likelihood import logistic, solution_logit
 from irt_rg.model.population import trait_means

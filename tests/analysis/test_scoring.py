@@ -12,7 +12,7 @@ from irt_rg.config.sampler import SamplerSettings
 from irt_rg.engines.sampling.run import sample
 from irt_rg.model.specification import build_model
 from irt_rg.results.diagnostics import mcse
-from irt_rg.results.persons import person_quantities
+from irt_rg.results.tables import person_quantities
 
 KINDS = ["mtm-rg", "tm-rt", "rasch", "by person, flat", "by person, covariates", "everything"]
 

@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 from factories import simulate
 
+from irt_rg.analysis.convergence import find_disagreement
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.engines.sampling.run import sample
 from irt_rg.present.convergence_text import convergence_lines
 from irt_rg.present.fit_text import describe_fit
-from irt_rg.results.disagreement import find_disagreement
 from irt_rg.results.summary import summarise
 
 SETTINGS = SamplerSettings(engine="native", min_ess=100, workers=1)

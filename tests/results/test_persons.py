@@ -3,7 +3,7 @@ import pytest
 from factories import simulate
 from scipy.special import expit
 
-from irt_rg.results.persons import person_quantities
+from irt_rg.results.tables import person_quantities
 
 
 def test_a_persons_rate_holds_the_effect_of_their_covariates():

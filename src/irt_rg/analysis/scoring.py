@@ -20,7 +20,7 @@ from irt_rg.integrate.kernel import LANES
 from irt_rg.integrate.noise import scramble, subkeys, uniforms
 from irt_rg.integrate.proposal import Proposal, fit_proposals
 from irt_rg.model.specification import Model, Values
-from irt_rg.results.persons import person_quantities, person_table
+from irt_rg.results.tables import person_quantities, person_table
 
 _FITTING_POINTS = 128
 _MOST_DRAWS_HELD = 1200

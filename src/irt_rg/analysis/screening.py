@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from irt_rg.analysis import thresholds
-from irt_rg.analysis.statistics import rest_correlation
+from irt_rg.analysis.model_fit.statistics import rest_correlation
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.data.structure import structure_table
 from irt_rg.model.grouped import ratio

@@ -25,9 +25,8 @@ from irt_rg.model.fingerprint import fingerprint
 from irt_rg.model.specification import build_model
 from irt_rg.present.convergence_text import convergence_lines
 from irt_rg.present.fit_text import describe_fit
-from irt_rg.results.guesses import guess_table
-from irt_rg.results.items import item_table
 from irt_rg.results.result import Posterior
+from irt_rg.results.tables import guess_table, item_table
 from irt_rg.store.fit_folder import CHAINS, read_fit, write_fit
 from irt_rg.store.folder import staged_folder
 from irt_rg.store.netcdf import as_netcdf

@@ -22,7 +22,7 @@ from irt_rg.errors import ConvergenceWarning, InputError
 from irt_rg.model.specification import Model, build_model
 from irt_rg.present.progress import show_progress
 from irt_rg.present.score_text import describe_scores
-from irt_rg.results.guesses import PROBABILITY_FORMAT, guess_table
+from irt_rg.results.tables import PROBABILITY_FORMAT, guess_table
 from irt_rg.store.folder import staged_folder
 from irt_rg.store.versions import versions
 

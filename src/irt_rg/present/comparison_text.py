@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from irt_rg.analysis.comparison import ComparedFits
-from irt_rg.analysis.guess_class import assess_guessing
+from irt_rg.analysis.guessing.check import assess_guessing
 from irt_rg.present.fit_text import wrapped
 from irt_rg.text import counted, listing, quoted
 

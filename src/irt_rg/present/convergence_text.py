@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from irt_rg.results.disagreement import Disagreement, find_disagreement
+from irt_rg.analysis.convergence import Disagreement, find_disagreement
 from irt_rg.results.result import Posterior
 from irt_rg.results.summary import is_fixed
 

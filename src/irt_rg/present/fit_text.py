@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from irt_rg.analysis.guess_class import assess_guessing
+from irt_rg.analysis.guessing.check import assess_guessing
 from irt_rg.config.model import ModelSettings
 from irt_rg.model.parameters import parameters
 from irt_rg.present.convergence_text import convergence_lines, row_name

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from irt_rg.analysis.guess_class import assess_guessing
+from irt_rg.analysis.guessing.check import assess_guessing
 from irt_rg.model.specification import Model
 from irt_rg.present.fit_text import describe_model, wrapped
 from irt_rg.results.result import Posterior

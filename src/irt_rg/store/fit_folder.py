@@ -18,9 +18,8 @@ from irt_rg.engines.sampling.state import State, named, part, read_state, write_
 from irt_rg.errors import InputError
 from irt_rg.model.fingerprint import data_fingerprint
 from irt_rg.model.specification import build_model
-from irt_rg.results.guesses import PROBABILITY_FORMAT, guess_table
-from irt_rg.results.items import item_table
 from irt_rg.results.result import Posterior
+from irt_rg.results.tables import PROBABILITY_FORMAT, guess_table, item_table
 from irt_rg.store.netcdf import as_netcdf, read_netcdf
 
 FORMAT = 1

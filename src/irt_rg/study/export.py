@@ -14,7 +14,7 @@ from irt_rg.data.export import write_dataset
 from irt_rg.data.spreadsheet import write_csv
 from irt_rg.model.parameters import with_derived
 from irt_rg.present.progress import show_progress
-from irt_rg.results.guesses import guess_table
+from irt_rg.results.tables import guess_table
 from irt_rg.store.folder import staged_folder
 from irt_rg.study.layout import group_names
 from irt_rg.study.replication import Replication, generate

@@ -12,9 +12,9 @@ from irt_rg.engines.sampling.stopping import Verdict
 from irt_rg.model.parameters import parameters, with_derived
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.dic import deviance_information
-from irt_rg.results.persons import person_table
 from irt_rg.results.result import Posterior
 from irt_rg.results.summary import is_fixed, summarise
+from irt_rg.results.tables import person_table
 
 
 def joined_draws(model: Model, chains: list[Values], length: int) -> Values:

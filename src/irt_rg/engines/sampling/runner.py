@@ -11,7 +11,7 @@ from irt_rg.errors import RunError
 from irt_rg.model.likelihood import deviance_and_guesses
 from irt_rg.model.parameters import parameters
 from irt_rg.model.specification import Model, Values
-from irt_rg.results.persons import person_quantities
+from irt_rg.results.tables import person_quantities
 
 
 class ChainRunner:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from irt_rg.analysis.misfit import INFIT_RANGE
+from irt_rg.analysis.model_fit.residuals import INFIT_RANGE
 from irt_rg.present.figures import BLUE, GREY, LIGHT_GREY, ORANGE
 from irt_rg.present.report.plots.axes import label_positions, log_scale, panels
 

@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from irt_rg.analysis.time_densities import TimeDensities
-from irt_rg.analysis.time_limits import EVERYONE
+from irt_rg.analysis.timing.densities import TimeDensities
+from irt_rg.analysis.timing.limits import EVERYONE
 from irt_rg.present.figures import BLUE, GREY, LIGHT_GREY, ORANGE, new_figure, short_label
 from irt_rg.present.report.plots.axes import PERCENT, WIDTH, log_scale, panels, round_ticks
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import pandas as pd
 
-from irt_rg.analysis.misfit import INFIT_RANGE, PERSON_LEVEL
-from irt_rg.analysis.predictive import FALSE_ALARM
+from irt_rg.analysis.model_fit.predictive import FALSE_ALARM
+from irt_rg.analysis.model_fit.residuals import INFIT_RANGE, PERSON_LEVEL
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
 from irt_rg.present.report.evidence import Evidence
 from irt_rg.present.report.plots.checks import against_predicted, item_infit, within_bands

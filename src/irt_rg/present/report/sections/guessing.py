@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from irt_rg.analysis.guess_class import Marked, fewest_marked
+from irt_rg.analysis.guessing.check import Marked, fewest_marked
 from irt_rg.analysis.thresholds import FIXED_SECONDS, METHODS
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, Tone, table
 from irt_rg.present.report.evidence import FREQUENT, Evidence

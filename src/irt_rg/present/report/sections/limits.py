@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from irt_rg.analysis.booklets import OWN_SETS
-from irt_rg.analysis.time_limits import recorded_limit
+from irt_rg.analysis.timing.limits import recorded_limit
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
 from irt_rg.present.report.evidence import Evidence
 from irt_rg.present.report.plots.times import limit_curves

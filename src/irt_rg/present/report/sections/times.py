@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from irt_rg.analysis.time_densities import time_densities
+from irt_rg.analysis.timing.densities import time_densities
 from irt_rg.present.report.blocks import Block, Chart, Section
 from irt_rg.present.report.evidence import Evidence
 from irt_rg.present.report.plots.times import densities, histograms

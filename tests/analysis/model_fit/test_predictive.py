@@ -6,8 +6,8 @@ from factories import EVERYTHING, simulate
 from known_posterior import known_posterior, with_data, with_switches
 from scipy.stats import binom
 
-from irt_rg.analysis.predictive import FALSE_ALARM, predictive_checks
-from irt_rg.analysis.statistics import dependence, group_quantiles, rest_correlation
+from irt_rg.analysis.model_fit.predictive import FALSE_ALARM, predictive_checks
+from irt_rg.analysis.model_fit.statistics import dependence, group_quantiles, rest_correlation
 
 LAYOUT = [(1,)] * 6 + [(1, 1, 1, 1), (4,)]
 

@@ -7,7 +7,7 @@ from known_posterior import known_posterior, with_data
 
 import irt_rg
 from irt_rg.analysis.draws import success_given_time
-from irt_rg.analysis.guess_class import _without_own_score, assess_guessing, class_accuracy
+from irt_rg.analysis.guessing.check import _without_own_score, assess_guessing, class_accuracy
 from irt_rg.model.specification import build_model
 
 SINGLES = [(1,)] * 12

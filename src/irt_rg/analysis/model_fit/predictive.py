@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from irt_rg.analysis.draws import population_draws
-from irt_rg.analysis.statistics import DataStatistics
+from irt_rg.analysis.model_fit.statistics import DataStatistics
 from irt_rg.model.generate import draw_data
 from irt_rg.model.population import draw_persons
 from irt_rg.results.result import Posterior

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from factories import simulate
 
-from irt_rg.analysis.comparable import why_not_comparable
+from irt_rg.analysis.comparison import why_not_comparable
 from irt_rg.config.model import ModelSettings
 from irt_rg.model.specification import build_model
 

@@ -3,7 +3,7 @@ import pytest
 from factories import simulate
 from known_posterior import known_posterior, with_data
 
-from irt_rg.analysis.misfit import PERSON_LEVEL, item_and_person_fit
+from irt_rg.analysis.model_fit.residuals import PERSON_LEVEL, item_and_person_fit
 
 LAYOUT = [(1,)] * 30 + [(1, 1, 1), (3,), (1, 2)]
 

@@ -3,7 +3,7 @@ import pytest
 from factories import EVERYTHING, simulate
 from known_posterior import known_posterior
 
-from irt_rg.analysis.time_densities import time_densities
+from irt_rg.analysis.timing.densities import time_densities
 
 
 @pytest.mark.parametrize(

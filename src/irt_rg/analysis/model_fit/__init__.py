@@ -1,0 +1,1 @@
+"""Does the model fit? Predictive checks, and the residuals of items and persons."""

@@ -1,0 +1,1 @@
+"""The fitted distributions of times, and the time that a test needs."""
