@@ -9,9 +9,10 @@ import pandas as pd
 
 from irt_rg.model.parameters import parameters
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
-from irt_rg.present.report.evidence import Evidence
+from irt_rg.present.report.evidence import FREQUENT, Evidence
 from irt_rg.present.report.plots.estimates import forests
-from irt_rg.present.report.words import estimates, listed, named
+from irt_rg.present.report.plots.persons import standard_errors
+from irt_rg.present.report.words import TRAITS, estimates, listed, named
 
 COEFFICIENTS = {
     "delta": "the log odds of the guessing class",
@@ -145,3 +146,31 @@ def _largest(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _estimates(rows: pd.DataFrame, spec: str = ".2f", gap: str = " ") -> list[str]:
     return estimates(rows["mean"], rows["q2.5"], rows["q97.5"], spec, gap)
+
+
+def reliability_finding(evidence: Evidence) -> Finding:
+    ability, *others = evidence.reliability.to_dict("records")
+    detail = f"Their typical standard error is {ability['standard_error']:.2f} logits."
+    detail += "".join(f" The reliability of speed is {speed['reliability']:.2f}." for speed in others)
+    headline = f"The reliability of the ability estimates is {ability['reliability']:.2f}."
+    return Finding("Reliability", "reliability", headline, detail)
+
+
+def reliability_section(evidence: Evidence) -> Section:
+    rows, persons = evidence.reliability, evidence.posterior.persons
+    names = {trait: f"{TRAITS[trait].capitalize()} ({trait})" for trait in rows["trait"]}
+    columns = {
+        "Trait": names.values(),
+        "Reliability|.2f": rows["reliability"],
+        "Root mean square standard error|.2f": rows["standard_error"],
+    }
+    caption = "Reliability is var(estimates) / (var(estimates) + mean squared standard error)."
+    if not evidence.model.testlet_effects and evidence.model.test.testlets:
+        caption += " This model ignores the testlets, which tends to overstate it."
+    frequent = np.zeros(len(persons), bool)
+    if evidence.is_guessing:
+        frequent = evidence.extent.by_person >= FREQUENT
+    traits = {name: (persons[t].to_numpy(), persons[f"{t}_sd"].to_numpy()) for t, name in names.items()}
+    draw = partial(standard_errors, traits, frequent, f"Guessed on {FREQUENT:.0%} or more")
+    chart = Chart("reliability", "Each person's standard error (posterior SD) against their estimate.", draw)
+    return Section("reliability", "Reliability", [table(caption, columns), chart])

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from irt_rg.analysis.guessing.check import Marked, fewest_marked
-from irt_rg.analysis.thresholds import FIXED_SECONDS, METHODS
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, Tone, table
 from irt_rg.present.report.evidence import FREQUENT, Evidence
 from irt_rg.present.report.plots.axes import MOST_LABELS
@@ -100,31 +99,6 @@ def extent_section(evidence: Evidence) -> Section | None:
         Chart("persons", f"Each person's expected share of {evidence.class_name}, over {scope}.", draw)
     )
     return Section("extent", "Where, and by whom", blocks)
-
-
-def agreement_section(evidence: Evidence) -> Section | None:
-    if not evidence.model.has_guess_times:
-        return None
-    rows = evidence.agreement
-    columns = {
-        "Method": rows["method"].replace({METHODS["fixed"]: f"fixed at {FIXED_SECONDS:g} s"}),
-        "Items with a threshold|,.0f": rows["items"],
-        "Flagged by the method|.1%": rows["method_share"],
-        "Flagged by the model|.1%": rows["model_share"],
-        "Model's flags that it shares|.0%": rows["model_flags_shared"],
-        "Its flags that the model shares|.0%": rows["method_flags_shared"],
-        "Kappa|.2f": rows["kappa"],
-        "Its flags that are right|.0%": rows["accuracy"],
-    }
-    text = (
-        f"The threshold methods flag every response faster than a limit for its item. The model flags one "
-        f"whose probability of being in the class is over a half. Each row covers the items, of "
-        f"{evidence.model.informed_items.sum():,} with their own time, for which the method has a threshold."
-    )
-    caption = "Kappa is agreement beyond chance. An empty cell has no threshold or no flags to go on."
-    return Section(
-        "thresholds", "Agreement with the threshold methods", [Text(text), table(caption, columns)]
-    )
 
 
 def _criteria(marked: Marked, checked: int) -> Block:

@@ -1,13 +1,13 @@
-"""What guessing does to the scores, and how reliable they are."""
+"""What guessing does to the scores, and how the threshold methods compare."""
 
 from functools import partial
 
 import numpy as np
 
+from irt_rg.analysis.thresholds import FIXED_SECONDS, METHODS
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
 from irt_rg.present.report.evidence import FREQUENT, Evidence
-from irt_rg.present.report.plots.persons import score_shifts, standard_errors
-from irt_rg.present.report.words import TRAITS
+from irt_rg.present.report.plots.persons import score_shifts
 from irt_rg.text import counted
 
 BANDS = {"Under 10%": (0, 0.1), "10% to 25%": (0.1, 0.25), "25% to 50%": (0.25, 0.5), "50% or more": (0.5, 2)}
@@ -36,14 +36,6 @@ def effect_finding(evidence: Evidence) -> Finding | None:
     elif evidence.guess_class and evidence.guess_class.verdict != "empty":
         detail += " The class is not shown to be guessing, so compare a fit without it."
     return Finding("Scores", "scores", headline, detail)
-
-
-def reliability_finding(evidence: Evidence) -> Finding:
-    ability, *others = evidence.reliability.to_dict("records")
-    detail = f"Their typical standard error is {ability['standard_error']:.2f} logits."
-    detail += "".join(f" The reliability of speed is {speed['reliability']:.2f}." for speed in others)
-    headline = f"The reliability of the ability estimates is {ability['reliability']:.2f}."
-    return Finding("Reliability", "reliability", headline, detail)
 
 
 def effect_section(evidence: Evidence) -> Section | None:
@@ -78,21 +70,26 @@ def effect_section(evidence: Evidence) -> Section | None:
     return Section("scores", "What it does to the scores", blocks)
 
 
-def reliability_section(evidence: Evidence) -> Section:
-    rows, persons = evidence.reliability, evidence.posterior.persons
-    names = {trait: f"{TRAITS[trait].capitalize()} ({trait})" for trait in rows["trait"]}
+def agreement_section(evidence: Evidence) -> Section | None:
+    if not evidence.model.has_guess_times:
+        return None
+    rows = evidence.agreement
     columns = {
-        "Trait": names.values(),
-        "Reliability|.2f": rows["reliability"],
-        "Root mean square standard error|.2f": rows["standard_error"],
+        "Method": rows["method"].replace({METHODS["fixed"]: f"fixed at {FIXED_SECONDS:g} s"}),
+        "Items with a threshold|,.0f": rows["items"],
+        "Flagged by the method|.1%": rows["method_share"],
+        "Flagged by the model|.1%": rows["model_share"],
+        "Model's flags that it shares|.0%": rows["model_flags_shared"],
+        "Its flags that the model shares|.0%": rows["method_flags_shared"],
+        "Kappa|.2f": rows["kappa"],
+        "Its flags that are right|.0%": rows["accuracy"],
     }
-    caption = "Reliability is var(estimates) / (var(estimates) + mean squared standard error)."
-    if not evidence.model.testlet_effects and evidence.model.test.testlets:
-        caption += " This model ignores the testlets, which tends to overstate it."
-    frequent = np.zeros(len(persons), bool)
-    if evidence.is_guessing:
-        frequent = evidence.extent.by_person >= FREQUENT
-    traits = {name: (persons[t].to_numpy(), persons[f"{t}_sd"].to_numpy()) for t, name in names.items()}
-    draw = partial(standard_errors, traits, frequent, f"Guessed on {FREQUENT:.0%} or more")
-    chart = Chart("reliability", "Each person's standard error (posterior SD) against their estimate.", draw)
-    return Section("reliability", "Reliability", [table(caption, columns), chart])
+    text = (
+        f"The threshold methods flag every response faster than a limit for its item. The model flags one "
+        f"whose probability of being in the class is over a half. Each row covers the items, of "
+        f"{evidence.model.informed_items.sum():,} with their own time, for which the method has a threshold."
+    )
+    caption = "Kappa is agreement beyond chance. An empty cell has no threshold or no flags to go on."
+    return Section(
+        "thresholds", "Agreement with the threshold methods", [Text(text), table(caption, columns)]
+    )
