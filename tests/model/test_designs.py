@@ -7,11 +7,14 @@ import pytest
 from factories import blank_dataset, make_structure
 
 from irt_rg.config.model import ModelSettings
+from irt_rg.data.dataset import NONE
 from irt_rg.errors import InputError
-from irt_rg.model.designs import item_design, new_item_design, person_design
+from irt_rg.model.cells import list_cells
+from irt_rg.model.designs import guess_design, item_design, new_item_design, person_design
 
 X = np.array([1.0, 2, 3, 5, 8, 13])
 ITEMS = pd.DataFrame({"x": X, "kind": list("baabab"), "n words": X**2, "n.rules": X % 2, "double": 2 * X})
+ITEMS = ITEMS.assign(sort=list("xyyxyx"), family=[10, 10, 9, 9, 200, 200])
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +77,17 @@ def test_a_formula_cannot_run_code(data, tmp_path, term):
         ("~ x +* 2", "is not a formula"),
         ("~ x | kind", "one side and one part"),
         ("~ (x + kind)**99", "powers in a formula go up to"),
+        ("~ (x + kind)**9_9", "powers in a formula go up to"),
+        ("~ " + " * ".join(f"x{k}" for k in range(24)), "more than 5,000 terms"),
+        ("~ ((a + b + c + d + e)**4)**4", "more than 5,000 terms"),
+        ("~ " + ":".join(f"C(x + {k})" for k in range(6)), "about 46,657 columns"),
+        ("~ a:b:c:d:e:f:g", "joins at most 6 columns"),
+        ("~ (x|kind)", "a random effect is a term of its own"),
+        ("~ (1|kind/x)", "a random effect is a term of its own"),
+        ("~ x:(1|kind)", "a random effect is a term of its own"),
+        ("~ (1|x)", "a level of its own for every item. Set `model.residual: true`"),
+        ("~ kind + (1|kind)", "nothing left to explain"),
+        ("~ (1|kind) + (1|sort)", "the same groups as (1|kind)"),
         ("~ log(x - 1)", "is not a finite number for item 'i01'"),
         ("~ log(kind)", "cannot be computed"),
     ],
@@ -120,3 +134,51 @@ def test_unseen_and_missing_values_are_refused(data, kind, message):
 def test_a_covariate_that_does_not_vary_is_refused(data):
     with pytest.raises(InputError, match="'x' is a combination of 'intercept'"):
         person_design(constant := replace(data, person_table=ITEMS.assign(x=3.0)), "~ x", constant)
+
+
+@pytest.mark.parametrize("contrast", ["treatment", "sum", "helmert", "diff", "poly"])
+def test_a_contrast_needs_no_parentheses(data, contrast):
+    bare, called = (design(data, f"~ C(family, contr.{contrast}{end})") for end in ("", "()"))
+    assert bare.matrix.shape == (6, 3)
+    np.testing.assert_array_equal(bare.matrix, called.matrix)
+
+
+@pytest.mark.parametrize(
+    ("formula", "names"),
+    [
+        ("~ (1|family)", ("intercept",)),
+        ("~ ( 1 | `family` ) + x", ("intercept", "x")),
+        ("~ 0 + kind + (1|family)", ("kind[a]", "kind[b]")),
+        ("~ (1|family) - 1 + kind", ("kind[a]", "kind[b]")),
+    ],
+)
+def test_a_random_effect_takes_numbers_as_levels(data, formula, names):
+    found = design(data, formula)
+    (family,) = found.groupings
+    assert (found.names, family.column, family.levels) == (names, "family", ("9", "10", "200"))
+    assert family.index.tolist() == [1, 1, 0, 0, 2, 2]
+
+
+def test_a_random_effect_on_time_is_by_page(data):
+    (family,) = item_design(data, ModelSettings(time_features="~ (1|family)"), "beta").groupings
+    assert family.index.tolist() == [1, 1, 0, 0, 2]
+    with pytest.raises(InputError, match="share one 'kind'"):
+        item_design(data, ModelSettings(time_features="~ (1|kind)"), "beta")
+
+
+def test_random_effects_of_persons_run_over_persons(data):
+    cells = list_cells(data, True)
+    guessing = guess_design(data, cells, "~ (1|kind) + (1|family)", data)
+    assert guessing.matrix.shape == (len(cells.person), 0)
+    assert guessing.groupings[0].index.tolist() == [1, 0, 0, 1, 0, 1]
+    assert person_design(data, "(1|kind)", data).matrix.shape == (6, 0)
+
+
+def test_a_level_that_the_calibration_lacks_is_new(data):
+    table = pd.DataFrame({"family": ["200", "A7"]})
+    new = replace(data, persons=("p", "q"), person_table=table)
+    assert person_design(new, "~ (1|family)", data).groupings[0].index.tolist() == [2, NONE]
+    items = new_item_design(
+        pd.DataFrame({"family": [9, 3, None]}), data, ModelSettings(features="~ (1|family)")
+    )
+    assert items.groupings[0].index.tolist() == [0, NONE, NONE]

@@ -5,8 +5,11 @@ import re
 from irt_rg.config.model import FEATURE_SETTINGS, ModelSettings
 
 FEATURE_KEYS = tuple(features for features, _ in FEATURE_SETTINGS.values())
+CONTRASTS = ("treatment", "sum", "helmert", "diff", "poly")
 
+_WORDS = {"True", "False", *(f"contr.{name}" for name in CONTRASTS)}
 _NAME = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|(?<![\w.])([^\W\d][\w.]*+)(?!\s*(?:\(|=[^=]))""")
+_GROUPING = re.compile(r"(^|~|\+)\s*\(\s*1\s*\|\s*(?:`([^`]*)`|([^\W\d][\w.]*))\s*\)\s*(?=$|[+-])")
 
 
 def is_formula(features: str | None) -> bool:
@@ -16,7 +19,17 @@ def is_formula(features: str | None) -> bool:
 def formula_columns(formula: str | None) -> list[str]:
     """The columns that `formula` names: every name but those of functions and their arguments."""
     names = (quoted or bare for quoted, bare in _NAME.findall(formula or ""))
-    return list(dict.fromkeys(name for name in names if name and name not in ("True", "False")))
+    return list(dict.fromkeys(name for name in names if name and name not in _WORDS))
+
+
+def grouping_columns(formula: str | None) -> list[str]:
+    """The columns of the random effects, `(1|column)`, in `formula`."""
+    return list(dict.fromkeys(quoted or bare for _, quoted, bare in _GROUPING.findall(formula or "")))
+
+
+def fixed_part(formula: str) -> str:
+    """`formula` without its random effects."""
+    return _GROUPING.sub(lambda found: "" if found[1] == "+" else f"{found[1]} 1 ", formula)
 
 
 def item_formula_columns(settings: ModelSettings) -> list[str]:

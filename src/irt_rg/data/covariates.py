@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irt_rg.config.formula import formula_columns, item_formula_columns
+from irt_rg.config.formula import formula_columns, grouping_columns, item_formula_columns
 from irt_rg.config.model import ModelSettings
 from irt_rg.data.items import Item, ItemTable
 from irt_rg.data.long import LongSheet
@@ -33,6 +33,7 @@ class Wanted:
     @classmethod
     def by(cls, model: ModelSettings) -> Self:
         item, person = item_formula_columns(model), formula_columns(model.person_covariates)
+        person += [name for name in grouping_columns(model.guess_covariates) if name not in person]
         anything = [name for name in formula_columns(model.guess_covariates) if name not in item + person]
         return cls(tuple(item), tuple(person), (), tuple(anything))
 

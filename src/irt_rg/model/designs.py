@@ -1,17 +1,16 @@
 """Design matrices from the features and covariates that the settings name."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irt_rg.config.formula import formula_columns, is_formula
+from irt_rg.config.formula import fixed_part, formula_columns, grouping_columns, is_formula
 from irt_rg.config.model import FEATURE_SETTINGS, ModelSettings
-from irt_rg.data.dataset import MISSING, Dataset
-from irt_rg.data.limits import require_memory
+from irt_rg.data.dataset import MISSING, NONE, Dataset
 from irt_rg.data.names import Names, naturally_sorted
 from irt_rg.data.values import cell_text
 from irt_rg.errors import InputError
@@ -50,15 +49,23 @@ def item_design(data: Dataset, settings: ModelSettings, parameter: str) -> Desig
     """The features of `parameter`: a row for each item, or for beta each page (the mean of its items)."""
     key = FEATURE_SETTINGS[parameter][0]
     features, setting = getattr(settings, key), f"model.{key}"
+    groupings: tuple[Grouping, ...] = ()
     if is_formula(features):
         rows = _table_rows(data.item_table, "item", data.test.items)
         table, source = _formula_table(features, setting, rows, rows), f"`{setting}`"
+        groupings = _groupings(features, setting, rows, rows)
     elif parameter in data.features:
         table, source = data.features[parameter], f"{features} (`{setting}`)"
     else:
         raise InputError(f"`{setting}`: the matrix {features} was not read with these data.")
-    design = _design(table.groupby(data.test.item_page).mean() if parameter == "beta" else table)
-    _require_full_rank(design, source, "pages" if parameter == "beta" else "items")
+    if parameter == "beta":
+        table = table.groupby(data.test.item_page).mean()
+        groupings = tuple(_by_page(grouping, data, setting) for grouping in groupings)
+    design, unit = _design(table, groupings), "page" if parameter == "beta" else "item"
+    _require_full_rank(design, source, f"{unit}s")
+    _require_own_variance(
+        design, setting, unit, f"Set `model.{FEATURE_SETTINGS[parameter][1]}: true` instead."
+    )
     if settings.intercept and not spans_constant(design.matrix):
         reason = {"b": "ability has mean 0", "beta": "speed has mean 0", "a": "ability has variance 1"}[
             parameter
@@ -75,7 +82,8 @@ def new_item_design(table: pd.DataFrame, reference: Dataset, settings: ModelSett
     rows = _table_rows(table, "new item", list(table.index))
     if settings.features and is_formula(settings.features):
         known = _table_rows(reference.item_table, "item", reference.test.items)
-        return _design(_formula_table(settings.features, "model.features", rows, known))
+        coding = (settings.features, "model.features", rows, known)
+        return _design(_formula_table(*coding), _groupings(*coding, optional=True))
     matrix = reference.features["b"]
     names, given = list(map(str, matrix)), Names(map(str, table))
     ones = {name: 1.0 for name in names if (matrix[name] == 1).all() and name not in given}
@@ -87,31 +95,87 @@ def person_design(data: Dataset, formula: str, reference: Dataset) -> Design:
     """A row for each person and no intercept, with categories coded as in `reference`."""
     rows = _table_rows(data.person_table, "person", data.persons)
     known = rows if reference is data else _table_rows(reference.person_table, "person", reference.persons)
-    return _covariate_design(
-        formula, "model.person_covariates", rows, known, "persons" if reference is data else None
-    )
+    setting = "model.person_covariates"
+    design = _covariate_design(formula, setting, rows, known, "persons" if reference is data else None)
+    design = replace(design, groupings=_groupings(formula, setting, rows, known))
+    if reference is data:
+        _require_own_variance(design, setting, "person", "Remove it.")
+    return design
 
 
 def guess_design(data: Dataset, cells: Cells, formula: str, reference: Dataset) -> Design:
-    """A row for each cell and no intercept, from person, item and response columns."""
+    """A row for each cell and no intercept, from person, item and response columns.
+
+    Its groupings are of persons, and their indices run over persons.
+    """
     rows = _cell_rows(data, cells.person, cells.item)
     # Transforms such as `scale` are fitted to the scored cells, which are the same with and without times.
     same = reference is data and (cells.score != MISSING).all()
     known = rows if same else _cell_rows(reference, *np.nonzero(reference.scores != MISSING))
-    return _covariate_design(
-        formula, "model.guess_covariates", rows, known, "responses" if reference is data else None
-    )
+    setting = "model.guess_covariates"
+    design = _covariate_design(formula, setting, rows, known, "responses" if reference is data else None)
+    persons = [_table_rows(of.person_table, "person", of.persons) for of in (data, reference)]
+    groupings = _groupings(formula, setting, *persons)
+    if reference is data:
+        bare = Design((), np.empty((len(data.persons), 0)), groupings)
+        _require_own_variance(bare, setting, "person", "Set `model.guessing: both` instead.")
+    return replace(design, groupings=groupings)
 
 
-def _design(table: pd.DataFrame) -> Design:
-    return Design(tuple(map(str, table.columns)), np.ascontiguousarray(table.to_numpy(float)))
+def _design(table: pd.DataFrame, groupings: tuple[Grouping, ...] = ()) -> Design:
+    return Design(tuple(map(str, table.columns)), np.ascontiguousarray(table.to_numpy(float)), groupings)
+
+
+def _groupings(
+    formula: str, setting: str, rows: _Rows, known: _Rows, optional: bool = False
+) -> tuple[Grouping, ...]:
+    """With `optional`, a row of `rows` that names no level is of a new one."""
+    groupings = []
+    for name in grouping_columns(formula):
+        levels = _as_categories(_column(name, setting, known)).cat.remove_unused_categories().cat.categories
+        index = _positions(_column(name, setting, rows, complete=not optional), levels)
+        groupings.append(Grouping(name, tuple(levels), index))
+    return tuple(groupings)
+
+
+def _by_page(grouping: Grouping, data: Dataset, setting: str) -> Grouping:
+    page = data.test.item_page
+    index = np.empty(len(data.test.pages), np.intp)
+    index[page] = grouping.index
+    if (mixed := index[page] != grouping.index).any():
+        raise InputError(
+            f"`{setting}`: the items of page {quoted(data.test.pages[page[mixed][0]])} share one time, so "
+            f"they must share one {quoted(grouping.column)} too."
+        )
+    return replace(grouping, index=index)
+
+
+def _require_own_variance(design: Design, setting: str, unit: str, instead: str) -> None:
+    """Refuse a random effect that cannot be told from the fixed effects, the residual or another one."""
+    for position, grouping in enumerate(design.groupings):
+        term, count = f"`{setting}`: (1|{grouping.column})", len(grouping.levels)
+        if count == 1:
+            raise InputError(f"{term} has only the level {quoted(grouping.levels[0])}. Remove it.")
+        if count == len(grouping.index):
+            raise InputError(f"{term} has a level of its own for every {unit}. {instead}")
+        for other in design.groupings[:position]:
+            if count == len(other.levels) == len(np.unique(other.index * count + grouping.index)):
+                raise InputError(f"{term} forms the same groups as (1|{other.column}). Remove one.")
+        if count <= len(design.names) + 1:
+            fixed = np.column_stack([np.ones(len(design.matrix)), design.matrix])
+            both = np.column_stack([fixed, grouping.index[:, None] == np.arange(count)])
+            if len(dependence(both)) == len(dependence(fixed)) + count:
+                raise InputError(
+                    f"{term} has nothing left to explain, as the other terms give each of its {count} levels "
+                    "a mean of its own. Remove it, or some of them."
+                )
 
 
 def _covariate_design(
     formula: str, setting: str, rows: _Rows, known: _Rows, check_over: str | None
 ) -> Design:
     table = _formula_table(formula, setting, rows, known)
-    if list(table.columns[:1]) != ["intercept"] or table.shape[1] == 1:
+    if list(table.columns[:1]) != ["intercept"] or (table.shape[1] == 1 and not grouping_columns(formula)):
         raise InputError(
             f"`{setting}`: name at least one covariate, and keep the intercept: it is the model's own mean, "
             "and each effect is a difference from it."
@@ -168,6 +232,7 @@ def _cell_rows(data: Dataset, person: NDArray, item: NDArray) -> _Rows:
 
 
 def _formula_table(formula: str, setting: str, rows: _Rows, known: _Rows) -> pd.DataFrame:
+    formula = fixed_part(formula)
     parse(formula, setting)
     names = formula_columns(formula)
     reference = _coded(names, setting, known, None)
@@ -183,32 +248,39 @@ def _formula_table(formula: str, setting: str, rows: _Rows, known: _Rows) -> pd.
 
 def _coded(names: list[str], setting: str, rows: _Rows, reference: pd.DataFrame | None) -> pd.DataFrame:
     """The named columns, complete, as floats or categories: those that occur, or those of `reference`."""
-    available = list(rows.columns)
-    known, table = Names(available), {}
+    table = {}
     for name in names:
-        if (position := known.find(name)) is None:
-            near = suggestion(name, available) or (
-                f" The columns are {listing(available)}." if available else ""
-            )
-            raise InputError(f"`{setting}`: there is no column {quoted(name)}.{near}")
-        values = _typed(rows.columns[available[position]]())
-        if (blank := values.isna().to_numpy()).any():
-            raise InputError(
-                f"`{setting}`: {quoted(name)} is missing for {rows.describe(int(np.argmax(blank)))} "
-                f"({blank.sum():,} in all). Fill in the values, or remove those rows from the data."
-            )
+        values = _column(name, setting, rows)
         if reference is not None:
             values = _like(values, reference[name], f"`{setting}`: {quoted(name)}", rows)
         elif values.dtype == "category":
             values = values.cat.remove_unused_categories()
-            levels = len(values.cat.categories)
-            require_memory(
-                24 * levels * rows.count, f"`{setting}`: coding {levels:,} categories of {quoted(name)}"
-            )
-            if levels == 1:
+            if len(values.cat.categories) == 1:
                 raise InputError(f"`{setting}`: {quoted(name)} is {quoted(values[0])} throughout. Remove it.")
         table[name] = values
     return pd.DataFrame(table, index=pd.RangeIndex(rows.count))
+
+
+def _column(name: str, setting: str, rows: _Rows, complete: bool = True) -> pd.Series:
+    available = list(rows.columns)
+    if (position := Names(available).find(name)) is None:
+        near = suggestion(name, available) or (f" The columns are {listing(available)}." if available else "")
+        raise InputError(f"`{setting}`: there is no column {quoted(name)}.{near}")
+    values = _typed(rows.columns[available[position]]())
+    if complete and (blank := values.isna().to_numpy()).any():
+        raise InputError(
+            f"`{setting}`: {quoted(name)} is missing for {rows.describe(int(np.argmax(blank)))} "
+            f"({blank.sum():,} in all). Fill in the values, or remove those rows from the data."
+        )
+    return values
+
+
+def _positions(values: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
+    """Each value's place among `levels`, or NONE."""
+    values, known = _as_categories(values), Names(levels)
+    found = [known.find(level) for level in values.cat.categories]
+    # The spare last entry is the one that a blank's code of -1 indexes.
+    return np.array([*(NONE if place is None else place for place in found), NONE], np.intp)[values.cat.codes]
 
 
 def _typed(values: pd.Series) -> pd.Series:
@@ -236,10 +308,8 @@ def _like(values: pd.Series, reference: pd.Series, what: str, rows: _Rows) -> pd
             )
         return values
     values, levels = _as_categories(values), list(reference.cat.categories)
-    known = Names(levels)
-    found = [known.find(level) for level in values.cat.categories]
-    codes = np.array([-1 if position is None else position for position in found])[values.cat.codes]
-    if (codes < 0).any():
+    codes = _positions(values, levels)
+    if (codes == NONE).any():
         row = int(np.argmin(codes))
         raise InputError(
             f"{what} is {quoted(values[row])} for {rows.describe(row)}, but effects were estimated only for "
