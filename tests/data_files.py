@@ -29,10 +29,13 @@ def read(folder, files, data=None, test=None, model=None):
 def assert_same(first, second):
     """Everything that reaches a model is equal, in the same order."""
     assert first.persons == second.persons
-    for name in ("items", "pages", "testlets", "item_page", "item_testlet", "options"):
+    for name in ("items", "pages", "testlets", "item_page", "item_testlet", "options", "max_score"):
         np.testing.assert_array_equal(getattr(first.test, name), getattr(second.test, name))
     np.testing.assert_array_equal(first.scores, second.scores)
     np.testing.assert_array_equal(first.seconds, second.seconds)
+    np.testing.assert_array_equal(first.omitted, second.omitted)
+    np.testing.assert_array_equal(first.not_reached, second.not_reached)
+    np.testing.assert_equal(vars(first.clock), vars(second.clock))
     assert first.features.keys() == second.features.keys()
     for name, matrix in first.features.items():
         pd.testing.assert_frame_equal(matrix, second.features[name], check_exact=True)

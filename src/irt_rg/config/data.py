@@ -1,9 +1,10 @@
 """Where the data are, and how to read them."""
 
 import re
+from itertools import combinations
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, field_validator, model_validator
+from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from irt_rg.config.base import Settings, Text, Texts
 from irt_rg.text import listing
@@ -46,8 +47,18 @@ class DataSettings(Settings):
     person: Text | None = None
     long: LongColumns | None = None
     time_unit: TimeUnit | None = None  # unstated means seconds, provided that the times look like seconds
+    # The clock, in seconds. What is not stated is found from the times, unless the files are `cleaned`.
+    time_step: NonNegativeFloat | None = None
+    time_rounding: Literal["cut", "nearest"] = "cut"
+    zero_times: Literal["rounded", "missing"] | None = None
+    time_limit: Literal["none"] | PositiveFloat | dict[Text, PositiveFloat] | None = None
     missing: MissingCodes = MissingCodes()
+    omitted: Codes = ()
+    not_reached: Codes = ()
+    timed_omissions: bool | None = None  # whether a time with no score is one; it is, unless `cleaned`
+    partial_credit: bool = False
     correct: Codes = ()
+    partial: Codes = ()
     incorrect: Codes = ()
     covariates: Texts = ()  # columns of a wide file that are no items, though no formula may name them
     categories: dict[Text, Texts] = {}  # noqa: RUF012  (pydantic copies defaults)
@@ -67,9 +78,22 @@ class DataSettings(Settings):
             raise ValueError(f"{name!r} is not an encoding; try utf-8, cp1252, cp932 or gbk") from None
         return name
 
+    @field_validator("time_limit", mode="before")
+    @classmethod
+    def _false_is_none(cls, given: Any) -> Any:
+        if given is True:
+            raise ValueError("give the limit in seconds, or `none`")
+        return "none" if given is False else given
+
     @model_validator(mode="after")
     def _codes_have_one_meaning(self) -> Self:
-        codes = [*set(self.correct), *set(self.incorrect), *set(self.missing.responses)]
-        if twice := sorted({code for code in codes if codes.count(code) > 1}):
-            raise ValueError(f"{listing(twice)} is in two of `correct`, `incorrect` and `missing.responses`")
+        names = ("correct", "partial", "incorrect", "omitted", "not_reached")
+        lists = {name: getattr(self, name) for name in names} | {"missing.responses": self.missing.responses}
+        for first, second in combinations(lists, 2):
+            if twice := sorted(set(lists[first]) & set(lists[second])):
+                raise ValueError(
+                    f"{listing(twice)} is in two of the lists of codes: `{first}` and `{second}`"
+                )
+        if self.partial and not self.partial_credit:
+            raise ValueError("`partial` needs `partial_credit: true`")
         return self

@@ -10,6 +10,7 @@ from irt_rg.config.base import Settings, Text, Texts, as_text
 from irt_rg.text import fold
 
 ITEM_COLUMNS = ("item", "testlet", "options", "correct", "response", "time")
+CREDIT_COLUMNS = ("partial", "scores")  # read only under `data.partial_credit`
 PLACEHOLDER = "{item}"
 
 
@@ -35,6 +36,8 @@ class ItemColumns(Settings):
     correct: Text | None = None
     response: Text | None = None
     time: Text | None = None
+    partial: Text | None = None
+    scores: Text | None = None
 
 
 class Patterns(Settings):
@@ -73,6 +76,7 @@ class ListedTestlet(Settings):
 class TestSettings(Settings):
     __test__ = False  # not a test case, though pytest would collect it by name
 
+    name: Text = ""  # the report's title
     options: Options | None = None
     items: Any = None  # a path, or rows: each a mapping from column to text (or to a list, for codes)
     testlets: tuple[ListedTestlet, ...] = ()
@@ -118,7 +122,9 @@ def _item_row(row: Any) -> dict[str, Any]:
 
     cells = row if isinstance(row, dict) else {"item": row}
     if "correct" in cells and (
-        stray := [key for key, value in cells.items() if value is None and key not in ITEM_COLUMNS]
+        stray := [
+            key for key, value in cells.items() if value is None and key not in ITEM_COLUMNS + CREDIT_COLUMNS
+        ]
     ):
         raise ValueError(f"the key `{stray[0]}` has no value. Several codes are a list: `correct: [10, 11]`")
     return {

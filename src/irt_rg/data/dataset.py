@@ -23,6 +23,7 @@ class Structure:
     item_testlet: NDArray[np.intp]  # NONE for an independent item; a page lies within one testlet
     options: NDArray[np.float64]  # inf for an open item, NaN where not given
     steps: NDArray[np.intp] | None = None  # each item's full credit, where any is more than 1
+    name: str = ""
 
     @cached_property
     def max_score(self) -> NDArray[np.intp]:

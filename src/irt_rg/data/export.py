@@ -11,7 +11,7 @@ import pandas as pd
 from irt_rg.config.formula import is_formula
 from irt_rg.config.model import FEATURE_SETTINGS, ModelSettings
 from irt_rg.config.sampler import SamplerSettings
-from irt_rg.config.structure import ITEM_COLUMNS
+from irt_rg.config.structure import CREDIT_COLUMNS, ITEM_COLUMNS
 from irt_rg.config.yaml_file import dump_yaml
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.data.names import lookalikes, naturally_sorted
@@ -20,6 +20,7 @@ from irt_rg.data.structure import structure_table
 from irt_rg.data.values import cell_text
 from irt_rg.text import fold
 
+OMITTED, NOT_REACHED = "omitted", "not reached"
 SPARSE = 0.1  # below this share of observed cells, a row for each response is the smaller file
 
 
@@ -35,7 +36,12 @@ def write_dataset(
         return f"data/{name}.csv"
 
     layout = _layout(data)
-    tables = _long_table(data, layout) if "long" in layout else _wide_tables(data, layout["person"])
+    answers, codes = _answers(data)
+    tables = (
+        _long_table(data, answers, layout)
+        if "long" in layout
+        else _wide_tables(data, answers, layout["person"])
+    )
     if len(data.person_table.columns):
         tables["persons"] = _labelled(data.person_table, layout["person"], data.persons)
     files = {name: save(name, frame) for name, frame in tables.items()}
@@ -46,13 +52,18 @@ def write_dataset(
 
     item_table, headers = _item_table(data)
     test: dict[str, Any] = {"items": save("items", item_table)} | ({"columns": headers} if headers else {})
+    test |= {"name": data.test.name} if data.test.name else {}
     model = model_settings.model_dump(mode="json", exclude_none=True)
     for parameter, (role, _) in FEATURE_SETTINGS.items():
         if role in model and not is_formula(model[role]):
             matrix = data.features[parameter]
             model[role] = save(role, _labelled(matrix, headers.get("item", "item"), data.test.items))
     config = {
-        "data": files | layout | ({"categories": levels} if (levels := _categories(data)) else {}),
+        "data": files
+        | layout
+        | codes
+        | _clock(data)
+        | ({"categories": levels} if (levels := _categories(data)) else {}),
         "test": test,
         "model": model,
         "sampler": sampler_settings.model_dump(mode="json", exclude_none=True),
@@ -64,10 +75,11 @@ def cleaned_reading(data: Dataset) -> dict[str, Any]:
     """The settings that read files like those that `write_dataset` writes of `data`."""
     test = data.test
     rows = [
-        {"item": item, "time": test.pages[page]}
-        for item, page in zip(test.items, test.item_page, strict=True)
+        {"item": item, "time": test.pages[page], "scores": list(range(full + 1))}
+        for item, page, full in zip(test.items, test.item_page, test.max_score, strict=True)
     ]
-    return {"data": _layout(data), "test": {"items": rows}}
+    codes = {"omitted": [OMITTED], "not_reached": [NOT_REACHED]}
+    return {"data": _layout(data) | codes, "test": {"items": rows}}
 
 
 def _spare(name: str, taken: Iterable[str]) -> str:
@@ -84,6 +96,8 @@ def _layout(data: Dataset) -> dict[str, Any]:
     if data.response_columns or (data.scores != MISSING).mean() < SPARSE:
         roles = ("item", "response") if data.seconds is None else ("item", "response", "time")
         layout["long"] = {role: _spare(role, taken) for role in roles}
+    if data.test.steps is not None:
+        layout["partial_credit"] = True
     return layout | {"time_unit": "s", "order": "file", "cleaned": True}
 
 
@@ -91,13 +105,43 @@ def _labelled(table: pd.DataFrame, header: str, names: tuple[str, ...]) -> pd.Da
     return pd.concat([pd.DataFrame({header: names}), table.reset_index(drop=True)], axis=1)
 
 
-def _score_column(scores: np.ndarray) -> Any:
-    return pd.Categorical.from_codes(scores, pd.Index([0, 1]))  # MISSING is pandas' code for a missing value
+def _clock(data: Dataset) -> dict[str, Any]:
+    clock, settings = data.clock, dict[str, Any]()
+    if clock.step:
+        settings |= {"time_step": float(clock.step), "time_rounding": "nearest" if clock.nearest else "cut"}
+    if clock.limits is not None:
+        limits = dict(zip(data.test.pages, clock.limits.tolist(), strict=True))
+        limited = {page: limit for page, limit in limits.items() if np.isfinite(limit)}
+        same = limited and len(set(limits.values())) == 1
+        settings["time_limit"] = float(clock.limits[0]) if same else limited
+    return settings
 
 
-def _wide_tables(data: Dataset, person: str) -> dict[str, pd.DataFrame]:
+def _answers(data: Dataset) -> tuple[np.ndarray, dict[str, Any]]:
+    """Codes for `_score_column`, and their settings. An omission that a time shows stays blank."""
+    answers, settings = data.scores.copy(), dict[str, Any]()
+    highest = int(data.test.max_score.max())
+    if data.omitted is not None:
+        coded = data.omitted
+        if data.seconds is not None:
+            timed = np.isfinite(data.seconds)[:, data.test.item_page] & (data.scores == MISSING)
+            if data.omitted[timed].all():
+                coded, settings["timed_omissions"] = data.omitted & ~timed, True
+        if coded.any():
+            answers[coded], settings["omitted"] = highest + 1, [OMITTED]
+    if data.not_reached is not None:
+        answers[data.not_reached], settings["not_reached"] = highest + 2, [NOT_REACHED]
+    return answers, settings
+
+
+def _score_column(data: Dataset, answers: np.ndarray) -> Any:
+    labels = [*map(str, range(data.test.max_score.max() + 1)), OMITTED, NOT_REACHED]
+    return pd.Categorical.from_codes(answers, pd.Index(labels))  # MISSING is pandas' code for a missing value
+
+
+def _wide_tables(data: Dataset, answers: np.ndarray, person: str) -> dict[str, pd.DataFrame]:
     scores = {
-        item: _score_column(column) for item, column in zip(data.test.items, data.scores.T, strict=True)
+        item: _score_column(data, column) for item, column in zip(data.test.items, answers.T, strict=True)
     }
     tables = {"responses": pd.DataFrame(scores)}
     if data.seconds is not None:
@@ -105,9 +149,9 @@ def _wide_tables(data: Dataset, person: str) -> dict[str, pd.DataFrame]:
     return {name: _labelled(table, person, data.persons) for name, table in tables.items()}
 
 
-def _long_table(data: Dataset, layout: dict[str, Any]) -> dict[str, pd.DataFrame]:
+def _long_table(data: Dataset, answers: np.ndarray, layout: dict[str, Any]) -> dict[str, pd.DataFrame]:
     test, headers = data.test, layout["long"]
-    listed = data.scores != MISSING
+    listed = answers != MISSING
     if data.seconds is not None:
         listed |= np.isfinite(data.seconds)[:, test.item_page]
     listed[:, 0] |= ~listed.any(axis=1)  # a person or an item with no data keeps its place by an empty row
@@ -116,7 +160,7 @@ def _long_table(data: Dataset, layout: dict[str, Any]) -> dict[str, pd.DataFrame
     columns = {
         layout["person"]: pd.Categorical.from_codes(person, pd.Index(data.persons)),
         headers["item"]: pd.Categorical.from_codes(item, pd.Index(test.items)),
-        headers["response"]: _score_column(data.scores[person, item]),
+        headers["response"]: _score_column(data, answers[person, item]),
     }
     if data.seconds is not None:
         columns[headers["time"]] = data.seconds[person, test.item_page[item]]
@@ -130,9 +174,10 @@ def _item_table(data: Dataset) -> tuple[pd.DataFrame, dict[str, str]]:
         *data.item_table.columns,
         *(name for matrix in data.features.values() for name in matrix.columns),
     ]
-    renamed = {role: header for role in ITEM_COLUMNS if (header := _spare(role, taken)) != role}
+    roles = ITEM_COLUMNS if data.test.steps is None else ITEM_COLUMNS + CREDIT_COLUMNS
+    renamed = {role: header for role in roles if (header := _spare(role, taken)) != role}
     table = structure_table(data.test).assign(
-        **{role: "" for role in ("correct", "response") if role in renamed}
+        **{role: "" for role in ("correct", "response", "partial") if role in renamed}
     )
     table = table.rename(columns=renamed)
     return pd.concat([table, data.item_table.reset_index(drop=True)], axis=1), renamed

@@ -7,12 +7,14 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from irt_rg.config.structure import ITEM_COLUMNS, TestSettings, parse_options
+from irt_rg.config.structure import CREDIT_COLUMNS, ITEM_COLUMNS, TestSettings, parse_options
 from irt_rg.data.names import Names, respelling_hint
 from irt_rg.data.table import Table
 from irt_rg.data.values import cell_text, is_blank
 from irt_rg.errors import InputError
 from irt_rg.text import listing, quoted, suggestion
+
+HIGHEST_SCORE = 50
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Item:
     correct: tuple[str, ...] | str = ()  # a cell's text is split into codes once the answers are known
     response: str = ""  # its columns, where they were named
     time: str = ""
+    partial: tuple[str, ...] | str = ()  # as `correct`
+    scores: tuple[int, ...] = ()  # the scores that are its categories, where they were stated
+    own_options: bool = False  # whether its row gave `options`
 
     @property
     def page(self) -> str:
@@ -65,14 +70,24 @@ def counts_rows(names: list[str]) -> bool:
 
 
 def read_item_table(table: Table, test: TestSettings, long_item: str | None) -> ItemTable:
-    roles = {}
-    for role in ITEM_COLUMNS:
-        if named := getattr(test.columns, role):
-            roles[role] = table.require(named, f"test.columns.{role}")
+    wanted = ITEM_COLUMNS + CREDIT_COLUMNS if table.settings.partial_credit else ITEM_COLUMNS
+    roles = {
+        role: table.require(named, f"test.columns.{role}")
+        for role in wanted
+        if (named := getattr(test.columns, role))
+    }
     claimed = set(roles.values())
     roles = {
-        role: column for role in ITEM_COLUMNS if (column := table.find(role)) and column not in claimed
+        role: column for role in wanted if (column := table.find(role)) and column not in claimed
     } | roles
+    if (
+        "partial" not in wanted
+        and not table.settings.cleaned
+        and (test.columns.partial or table.find("partial"))
+    ):
+        table.notes.append(
+            f"{table.name}: its partial-credit codes count only with `data.partial_credit: true`."
+        )
     roles["item"] = roles.get("item") or item_column(table, long_item)
     names = load_item_names(table, roles["item"], *roles.values())
     _note_near_headers(table, roles)
@@ -87,9 +102,15 @@ def read_item_table(table: Table, test: TestSettings, long_item: str | None) -> 
             _cell_options(text, test, table, row, roles)
             for row, text in enumerate(table.texts(roles["options"]))
         ]
-    keys = table.cells(roles["correct"]) if "correct" in roles else [()] * len(names)
+
+    def codes(role: str) -> list[tuple[str, ...] | str]:
+        return list(map(_key, table.cells(roles[role]))) if role in roles else [()] * len(names)
+
+    scores = [_stated_scores(cell, table, row, roles) for row, cell in enumerate(codes("scores"))]
     columns = zip(
-        names, cells("testlet"), options, map(_key, keys), cells("response"), cells("time"), strict=True
+        *(names, cells("testlet"), options, codes("correct"), cells("response"), cells("time")),
+        *(codes("partial"), scores, map(bool, cells("options"))),
+        strict=True,
     )
     items = [Item(name, table.where(row), *rest) for row, (name, *rest) in enumerate(columns)]
     return ItemTable(items, table, roles)
@@ -97,6 +118,10 @@ def read_item_table(table: Table, test: TestSettings, long_item: str | None) -> 
 
 def options_value(options: int | str | None) -> float:
     return np.nan if options is None else np.inf if options == "open" else float(options)
+
+
+def whole_score(text: str) -> int | None:
+    return int(text) if re.fullmatch("[0-9]{1,3}", text) and int(text) <= HIGHEST_SCORE else None
 
 
 def split_codes(cell: str) -> tuple[str, ...]:
@@ -164,6 +189,19 @@ def _key(cell: object) -> tuple[str, ...] | str:
     if isinstance(cell, list | tuple):
         return tuple(map(cell_text, cell))
     return () if is_blank(text := cell_text(cell)) else text
+
+
+def _stated_scores(
+    cell: tuple[str, ...] | str, table: Table, row: int, roles: dict[str, str]
+) -> tuple[int, ...]:
+    texts = split_codes(cell) if isinstance(cell, str) else cell
+    scores = {whole_score(text) for text in texts}
+    if None in scores or len(scores) == 1:
+        raise InputError(
+            f"{table.where(row, roles['scores'])}: list every score that the item can have, such as 0 1 2, "
+            f"in whole numbers up to {HIGHEST_SCORE}."
+        )
+    return tuple(sorted(score for score in scores if score is not None))
 
 
 def _cell_options(text: str, test: TestSettings, table: Table, row: int, roles: dict[str, str]) -> float:

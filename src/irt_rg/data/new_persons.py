@@ -92,10 +92,19 @@ def _read(
         "test": {"skip_absent": True},
     }
     sections = merged(fixed, {section: reading[section] for section in ("data", "test")})
+    clock, own = calibration.clock, calibration.reading.get("data", {})
+    rounded = calibration.seconds is not None and (calibration.seconds == clock.zero).any()
+    sections["data"] |= {
+        "time_step": clock.step,
+        "time_rounding": "nearest" if clock.nearest else "cut",
+        "zero_times": "rounded" if rounded else own.get("zero_times"),
+        "time_limit": "none",  # the calibration's are put in below
+        "timed_omissions": own.get("timed_omissions", True),
+    }
     config = validate(FitConfig, merged(sections, {"data": changes}), "the reading of new persons")
     reader = Reader(config, sources, wanted, new_persons=True)
     data = _on_test(reader.read(read_times=settings.times), calibration, settings)
-    keys = {code(answer) for key in reader.scorer.keys.values() for answer in key}
+    keys = {code(answer) for row in reader.scorer.rows.values() for answer in row["correct"]}
     # Among a few persons, raw answers that can be 0, 1 or 2 may well be only 0 and 1.
     telling = len(data.persons) >= ENOUGH_TO_JUDGE or not reading.get("zero_is_an_answer")
     if not trust_keys and telling and reader.scorer.seen == {"0", "1"} and keys - {"0", "1"}:
@@ -131,8 +140,16 @@ def _on_test(data: Dataset, calibration: Dataset, settings: ModelSettings) -> Da
         full[:, [position[name] for name in names]] = grid
         return full
 
-    seconds = None
+    def spread_flags(grid: NDArray | None) -> NDArray | None:
+        return None if grid is None else spread(grid, data.test.items, test.items, False)
+
+    seconds, clock = None, replace(data.clock, limits=calibration.clock.limits)
     if data.seconds is not None:
+        times = typical_times(data.seconds)
+        steps = times[times != clock.zero] / (clock.step or 1)
+        if clock.step and (np.abs(steps - steps.round()) > 1e-6).sum() > len(steps) / 2:
+            clock = replace(clock, step=0.0)
+            notes += ("These times are finer than the calibration's, and are taken as exact.",)
         seconds = spread(data.seconds, data.test.pages, test.pages, np.nan)
     elif settings.times:
         seconds = np.full((len(data.persons), len(test.pages)), np.nan)
@@ -148,6 +165,9 @@ def _on_test(data: Dataset, calibration: Dataset, settings: ModelSettings) -> Da
             for name, grid in data.response_columns.items()
         },
         features=calibration.features,
+        omitted=spread_flags(data.omitted),
+        not_reached=spread_flags(data.not_reached),
+        clock=clock,
         notes=notes,
         reading=calibration.reading,
     )

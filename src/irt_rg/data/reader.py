@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 from irt_rg.config.fit import FitConfig
 from irt_rg.config.formula import FEATURE_KEYS, is_formula
 from irt_rg.config.model import FEATURE_SETTINGS
+from irt_rg.data.clock import read_clock
 from irt_rg.data.covariates import CovariateFinder, Wanted
-from irt_rg.data.dataset import MISSING, Dataset
+from irt_rg.data.dataset import MISSING, Clock, Dataset, Structure
 from irt_rg.data.features import read_features
 from irt_rg.data.items import Item, ItemTable, options_value, read_item_table, select, with_listed_testlets
 from irt_rg.data.limits import check_data_size
 from irt_rg.data.long import LongSheet
 from irt_rg.data.names import Names, natural_order, naturally_sorted, respelling_hint
-from irt_rg.data.scores import Scorer
+from irt_rg.data.scores import NOT_REACHED, OMITTED, Scorer
 from irt_rg.data.sheet import Sheet, fill, match_persons
 from irt_rg.data.structure import build_structure, doubtful_testlet_notes, thinned_page_notes
 from irt_rg.data.table import Source, Table
@@ -35,6 +36,12 @@ READING_SETTINGS = {
     "person",
     "long",
     "time_unit",
+    "zero_times",
+    "omitted",
+    "not_reached",
+    "timed_omissions",
+    "partial_credit",
+    "partial",
     "missing",
     "correct",
     "incorrect",
@@ -61,7 +68,6 @@ class Reader:
         self.covariate_names = (*wanted.names, *config.data.covariates)
         self.notes: list[str] = []
         self.tables: dict[str, Table] = {}
-        self.scorer = Scorer(config.data)
 
     def read(self, read_times: bool = True) -> Dataset:
         self.sheet = sheet = self._sheet("responses")
@@ -69,14 +75,25 @@ class Reader:
         declared = with_listed_testlets(listed.items if listed else self._items_of(sheet), self.config.test)
         items = self._present(select(declared, self.config.test, None if self.new_persons else sheet.slots))
         check_data_size(sheet.table.name, 1, len(items))
-        test = build_structure(items)
+        test = replace(build_structure(items), name=self.config.test.name)
         self.notes += [] if self.new_persons or self.config.data.cleaned else doubtful_testlet_notes(declared)
         sheet.load(items, declared, alone=not {"times", "persons"} & set(self.sources))
         check_data_size(sheet.table.name, len(sheet.persons), len(items))
 
         persons = self._table("persons") if "persons" in self.sources else None
-        scores = self._scores(items)
-        seconds = self._seconds(items, declared) if read_times else None
+        scores, present = self._scores(items)
+        if (steps := self.scorer.steps()) is not None:
+            is_open = (steps > 1) & ~np.array([item.own_options for item in items])
+            test = replace(test, steps=steps, options=np.where(is_open, np.inf, test.options))
+        seconds, clock = self._seconds(items, declared) if read_times else None, Clock()
+        if seconds is not None:
+            person, item = np.nonzero(scores == NOT_REACHED)
+            seconds[person, test.item_page[item]] = np.nan
+            pages = {item.page for item in declared}
+            clock = read_clock(seconds, scores, test, self.config.data, pages, self.notes)
+            self._mark_timed_omissions(scores, seconds, test, present)
+        omitted, not_reached = scores == OMITTED, scores == NOT_REACHED
+        np.maximum(scores, MISSING, out=scores)
         covariates = CovariateFinder(sheet, items, listed, persons).gather(self.wanted)
         sheet.check_unused(declared, self.covariate_names)
         features = self._features(test.items, declared)
@@ -99,6 +116,9 @@ class Reader:
             files=tuple(map(self._describe, self.tables.values())),
             input_hashes={role: table.digest for role, table in self.tables.items()},
             reading=self._reading(items),
+            omitted=np.ascontiguousarray(omitted[order]) if omitted.any() else None,
+            not_reached=np.ascontiguousarray(not_reached[order]) if not_reached.any() else None,
+            clock=clock,
         )
         return _with_original(data, self.config.data.original)
 
@@ -162,12 +182,32 @@ class Reader:
             f"{quoted(slot)}.{near} {fix}"
         )
 
-    def _scores(self, items: list[Item]) -> NDArray[np.int8]:
+    def _scores(self, items: list[Item]) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
+        """The scores, and which of them have a cell or a row in the file."""
+        self.scorer = Scorer(self.config.data, items)
         scores = np.full((len(self.sheet.persons), len(items)), MISSING, np.int8, order="F")
+        present = np.zeros_like(scores, bool)
         for position, (item, answers) in enumerate(zip(items, self.sheet.answers(items), strict=True)):
             scores[answers.persons, position] = self.scorer.score(item, answers)
+            present[answers.persons, position] = True
         self.notes += self.scorer.finish(self.sheet.table.name)
-        return scores
+        return scores, present
+
+    def _mark_timed_omissions(
+        self, scores: NDArray, seconds: NDArray, test: Structure, present: NDArray
+    ) -> None:
+        """A time shows that a page was seen, and so each item on it, unless a long file has no row for it."""
+        settings = self.config.data
+        if settings.timed_omissions is False or (settings.cleaned and not settings.timed_omissions):
+            return
+        seen = np.isfinite(seconds)[:, test.item_page] & (test.has_own_page | present)
+        if (omitted := seen & (scores == MISSING)).any():
+            scores[omitted] = OMITTED
+            if not settings.cleaned:
+                self.notes.append(
+                    f"{counted(int(omitted.sum()), 'response')} with a time and no score counted as "
+                    "omitted. If they were answered but not scored, set `data.timed_omissions: false`."
+                )
 
     def _seconds(self, items: list[Item], declared: list[Item]) -> NDArray[np.float64] | None:
         sheet, own_file = self.sheet, "times" in self.sources
@@ -201,13 +241,12 @@ class Reader:
         data = self.config.data.model_dump(
             mode="json", include=READING_SETTINGS | {"categories", "cleaned"}, exclude_defaults=True
         )
-        keys = self.scorer.keys
         rows = [
             {
                 "item": item.name,
                 "response": item.response,
                 "time": item.time,
-                "correct": list(keys[item.name]),
+                **{column: list(codes) for column, codes in self.scorer.rows[item.name].items()},
             }
             for item in items
         ]

@@ -1,20 +1,22 @@
-"""From answers to scores of 0 and 1."""
+"""From answers to scores."""
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.config.data import DataSettings
 from irt_rg.data.dataset import MISSING
-from irt_rg.data.items import Item, split_codes
+from irt_rg.data.items import HIGHEST_SCORE, Item, split_codes, whole_score
 from irt_rg.data.names import respelling_hint
 from irt_rg.data.table import Table
 from irt_rg.data.values import code, is_blank
 from irt_rg.errors import InputError
 from irt_rg.text import listing, quoted
 
+OMITTED, NOT_REACHED = -2, -3  # beside MISSING, until the reader sets them apart
 ENOUGH_TO_JUDGE = 20  # so many answers without one right one mean that the key does not fit them
 
 
@@ -33,34 +35,50 @@ class Answers:
 class Scorer:
     """Scores item after item, and keeps what the user should hear of it."""
 
-    def __init__(self, settings: DataSettings) -> None:
+    def __init__(self, settings: DataSettings, items: list[Item]) -> None:
         self.settings = settings
-        self.keys: dict[str, tuple[str, ...]] = {}  # by item; empty where the answers are scores already
+        # By item: its codes for full and partial credit, and the scores that became 0, 1, 2...
+        self.rows: dict[str, dict[str, tuple]] = {}
         self.seen: set[str] = set()
-        self._missing = set(map(code, settings.missing.responses))
+        kinds = {
+            MISSING: settings.missing.responses,
+            OMITTED: settings.omitted,
+            NOT_REACHED: settings.not_reached,
+        }
+        self._unscored = {code(text): kind for kind, texts in kinds.items() for text in texts}
         self._incorrect = set(map(code, settings.incorrect))
+        self._coded = bool(settings.partial) or any(item.partial for item in items)
         self._others: Counter[str] = Counter()
         self._totals: Counter[int] = Counter()
         self._unused_keys: list[str] = []
+        self._renumbered: list[str] = []
 
     def score(self, item: Item, answers: Answers) -> NDArray[np.int8]:
         counts = np.bincount(answers.codes, minlength=len(answers.texts))
         given = {int(own): code(answers.texts[own]) for own in np.flatnonzero(counts)}
-        self.keys[item.name] = key = self._key(item, set(given.values()))
-        right = set(map(code, key)) or {"1"}
-        wrong = self._incorrect or (set() if key else {"0"})
+        key = self._codes(item, item.correct, set(given.values())) or self.settings.correct
+        partial = self._codes(item, item.partial, set(given.values()))
+        if partial and (not key or set(map(code, partial)) & set(map(code, key))):
+            raise InputError(
+                f"{item.origin}: {quoted(item.name)} has codes for partial credit, so it needs other codes "
+                "for full credit, in `correct`."
+            )
+        credit = self._credit(key, partial or self.settings.partial)
+        any_other_is_wrong = bool(key) and not self._incorrect and not self._are_scores(key)
         scores = np.full(len(counts), MISSING, np.int8)
         for own, answer in given.items():
-            if answer in self._missing or (is_blank(answer) and answer not in right | wrong):
+            if answer in self._unscored or (is_blank(answer) and answer not in credit):
+                scores[own] = self._unscored.get(answer, MISSING)
                 continue
-            if answer not in right and wrong and answer not in wrong:
-                raise self._refusal(answers, own, key)
-            if answer not in right and not wrong:
+            if answer not in credit:
+                if not any_other_is_wrong:
+                    raise self._refusal(answers, own, key)
                 self._others[answers.texts[own]] += int(counts[own])
-            scores[own] = answer in right
-            self._totals[answer in right] += int(counts[own])
+            scores[own] = credit.get(answer, 0)
+            self._totals[bool(scores[own])] += int(counts[own])
             self.seen.add(answer)
-        if key and (scores == 0).any() and not (scores == 1).any():
+        right = set(map(code, key))
+        if key and (scores == 0).any() and not right & set(given.values()):
             if hint := "".join(respelling_hint(answer, given.values()) for answer in sorted(right)):
                 raise InputError(f"{item.origin}: no answer to {quoted(item.name)} matches its key.{hint}")
             if len(given) == len(answers.rows) >= ENOUGH_TO_JUDGE and item.origin == answers.table.name:
@@ -69,7 +87,17 @@ class Scorer:
                     "Name it in `data.person` if it holds the IDs, or else in `test.exclude`."
                 )
             self._unused_keys.append(item.name)
+        self.rows[item.name] = {"correct": key}
+        if self.settings.partial_credit:
+            levels = self._levels(item, answers, scores)
+            self.rows[item.name] |= {"partial": partial, "scores": levels}
+            scores[scores >= 0] = np.searchsorted(levels[1:], scores[scores >= 0], side="right")
         return scores[answers.codes]
+
+    def steps(self) -> NDArray[np.intp] | None:
+        """Each scored item's full credit, if any is more than 1."""
+        steps = np.array([len(row.get("scores", (0, 1))) - 1 for row in self.rows.values()], np.intp)
+        return steps if steps.max() > 1 else None
 
     def finish(self, source: str) -> list[str]:
         """Notes on the scoring, once every item is done."""
@@ -89,23 +117,77 @@ class Scorer:
             )
         if self._unused_keys:
             notes.append(f"Nobody gave the keyed answer to {listing(self._unused_keys)}: check the key.")
+        if self._renumbered:
+            notes.append(
+                f"Some scores of {listing(self._renumbered)} never occur, so the others are numbered from 0 "
+                "without gaps. To keep them all, list them in the item table's `scores`."
+            )
         return notes
 
-    def _key(self, item: Item, given: set[str]) -> tuple[str, ...]:
-        key = item.correct
-        if isinstance(key, str):  # "10 11" is two codes, unless people answered just that, as with "New York"
-            key = (key,) if code(key) in given or code(key).isdigit() else split_codes(key)
-        key = key or self.settings.correct
-        if clash := [answer for answer in key if code(answer) in self._missing]:
+    def _codes(self, item: Item, cell: tuple[str, ...] | str, given: set[str]) -> tuple[str, ...]:
+        if isinstance(
+            cell, str
+        ):  # "10 11" is two codes, unless people answered just that, as with "New York"
+            cell = (cell,) if code(cell) in given or code(cell).isdigit() else split_codes(cell)
+        if clash := [answer for answer in cell if code(answer) in self._unscored]:
             raise InputError(
                 f"{item.origin}: {listing(clash)} is both the key of {quoted(item.name)} and a code in "
-                "`data.missing.responses`. Recode one of them."
+                "`data.missing.responses`, `data.omitted` or `data.not_reached`. Recode one of them."
             )
-        return key
+        return cell
+
+    def _are_scores(self, key: tuple[str, ...]) -> bool:
+        """With no `partial` codes anywhere, answers are scores, and a key can only name the highest."""
+        return self.settings.partial_credit and not (key and self._coded)
+
+    def _credit(self, key: tuple[str, ...], partial: tuple[str, ...]) -> dict[str, int]:
+        """The score of each answer that has a stated one."""
+        wrong = dict.fromkeys(self._incorrect, 0)
+        if self._are_scores(key):
+            full = whole_score(code(key[0])) if len(key) == 1 else None if key else HIGHEST_SCORE
+            return {} if full is None else {str(score): score for score in range(full + 1)} | wrong
+        if not key:
+            return (wrong or {"0": 0}) | {"1": 1}
+        right = set(map(code, key))
+        some = set(map(code, partial)) - right  # `data.partial` may hold what is full credit on this item
+        return wrong | dict.fromkeys(some, 1) | dict.fromkeys(right, 2 if some else 1)
+
+    def _levels(self, item: Item, answers: Answers, scores: NDArray[np.int8]) -> tuple[int, ...]:
+        """The scores that are the item's categories. The step to one that nobody got has no estimate."""
+        used = np.unique(scores[scores >= 0]).tolist()
+        if item.scores:
+            stray = [score for score in used if score > item.scores[-1]]
+        else:  # as a 9 above scores of 0 to 2
+            stray = [
+                high
+                for low, high in pairwise([0, *used])
+                if high > max(6, low + 2) and (low < 7 or high > 2 * low)
+            ]
+        if stray:
+            own = int(np.argmax(scores == stray[0]))
+            where = answers.table.where(answers.rows[np.argmax(answers.codes == own)], answers.column)
+            others = " ".join(str(score) for score in item.scores or used if score < stray[0])
+            raise InputError(
+                f"{where}: {quoted(answers.texts[own])} is out of line with the scores of "
+                f"{quoted(item.name)} ({others or 0}). If it is a code, list it in `data.missing.responses`, "
+                "`data.omitted` or `data.not_reached`; if a score, list all the item's scores in the item "
+                "table's `scores`."
+            )
+        if item.scores or max(used, default=0) <= 1:
+            return item.scores or (0, 1)
+        if len(used) <= used[-1] and not self.settings.partial:
+            self._renumbered.append(item.name)
+        return tuple(used) if len(used) > 1 else (0, used[0])
 
     def _refusal(self, answers: Answers, own: int, key: tuple[str, ...]) -> InputError:
         where = answers.table.where(answers.rows[np.argmax(answers.codes == own)], answers.column)
         value = quoted(answers.texts[own])
+        if self._are_scores(key):
+            return InputError(
+                f"{where}: {value} is not a whole-number score from 0 to {listing(key) or HIGHEST_SCORE}. "
+                "If it means missing, list it in `data.missing.responses`; for coded answers, name the codes "
+                "for partial credit in `data.partial` or the item table's `partial`; double any half points."
+            )
         if self._incorrect:
             return InputError(
                 f"{where}: {value} is neither correct ({listing(key or ['1'])}) nor in `data.incorrect`. "
@@ -113,7 +195,8 @@ class Scorer:
             )
         return InputError(
             f"{where}: {value} is not a score of 0 or 1. If it means missing, list it in "
-            "`data.missing.responses`; for raw answers, give the right ones in `data.correct` or the item "
+            "`data.missing.responses`; for partial credit, set `data.partial_credit: true`; "
+            "for raw answers, give the right ones in `data.correct` or the item "
             "table; if this is no item, name it in `test.exclude`, or list the items in `test.items` or "
             "`test.patterns`."
         )

@@ -39,7 +39,7 @@ def build_structure(items: list[Item]) -> Structure:
 
 def structure_table(test: Structure) -> pd.DataFrame:
     """The item table that describes `test`."""
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "item": test.items,
             "testlet": [
@@ -49,6 +49,9 @@ def structure_table(test: Structure) -> pd.DataFrame:
             "options": ["open" if np.isinf(options) else cell_text(options) for options in test.options],
         }
     )
+    if test.steps is not None:
+        table["scores"] = [" ".join(map(str, range(full + 1))) for full in test.steps]
+    return table
 
 
 def items_by_page(items: list[Item]) -> dict[str, list[Item]]:

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from irt_rg.config.data import TimeUnit
 from irt_rg.data.table import Table
 from irt_rg.errors import InputError
-from irt_rg.text import counted
 
 UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "min": "minutes"}
 LONGEST_MEDIAN = 500  # no test has a median time of over eight minutes for an item
@@ -29,11 +28,8 @@ def read_times(table: Table, column: str, rows: NDArray[np.bool_] | None = None)
 
 
 def to_seconds(times: NDArray[np.float64], unit: TimeUnit | None, source: str) -> list[str]:
-    """Convert `times` in place, with NaN for a time of 0, and say what the user should know."""
-    notes = []
-    if zeros := int((times == 0).sum()):
-        times[times == 0] = np.nan
-        notes.append(f"{counted(zeros, 'time')} of 0 counted as unknown.")
+    """Convert `times` in place, and say what the user should know."""
+    notes: list[str] = []
     sample = typical_times(times)
     if not len(sample):
         return notes
@@ -60,8 +56,8 @@ def to_seconds(times: NDArray[np.float64], unit: TimeUnit | None, source: str) -
 
 
 def typical_times(times: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The known times, thinned to about 100,000 by taking whole rows."""
-    known = np.isfinite(times)
+    """The positive times, thinned to about 100,000 by taking whole rows."""
+    known = times > 0
     step = max(1, int(known.sum()) // 100_000)
     return times[::step][known[::step]]
 
