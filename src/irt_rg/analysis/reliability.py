@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irt_rg.analysis.booklets import pages_met
+from irt_rg.data.booklets import pages_met
 from irt_rg.results.result import Posterior
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
-from irt_rg.analysis.booklets import OWN_SETS, find_booklets, pages_met
 from irt_rg.analysis.screening import LOW_EFFORT, Screening
 from irt_rg.analysis.screening_suspects import unpaired_cells
 from irt_rg.analysis.thresholds import METHODS
+from irt_rg.data.booklets import OWN_SETS, find_booklets, pages_met
 from irt_rg.data.dataset import MISSING, NONE, Dataset
 from irt_rg.data.times import UNIT_NAMES, typical_times
 from irt_rg.text import counted, listing, quoted

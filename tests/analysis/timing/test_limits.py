@@ -6,8 +6,8 @@ from factories import simulate
 from known_posterior import known_posterior, with_data
 from scipy.special import ndtr, ndtri
 
-from irt_rg.analysis.booklets import OWN_SETS, find_booklets, pages_met
 from irt_rg.analysis.timing.limits import EVERYONE, curves_table, limits_table, time_needed
+from irt_rg.data.booklets import OWN_SETS, find_booklets, pages_met
 
 SHARES = np.array([0.1, 0.5, 0.9, 0.99])
 

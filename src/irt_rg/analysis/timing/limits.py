@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from irt_rg.analysis.booklets import Booklet
 from irt_rg.analysis.draws import mean_and_interval, population_draws
+from irt_rg.data.booklets import Booklet
 from irt_rg.model.likelihood import solution_log_time
 from irt_rg.model.population import trait_means
 from irt_rg.model.specification import Model, Values

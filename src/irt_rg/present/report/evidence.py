@@ -7,7 +7,6 @@ from functools import cached_property
 import pandas as pd
 
 from irt_rg.analysis.agreement import threshold_agreement
-from irt_rg.analysis.booklets import Booklet, find_booklets, pages_met
 from irt_rg.analysis.guessing.check import GuessClass, assess_guessing
 from irt_rg.analysis.guessing.extent import GuessExtent, guess_extent
 from irt_rg.analysis.model_fit.predictive import Check, predictive_checks
@@ -15,6 +14,7 @@ from irt_rg.analysis.model_fit.residuals import item_and_person_fit
 from irt_rg.analysis.reliability import reliability_table
 from irt_rg.analysis.score_effect import score_effect
 from irt_rg.analysis.timing.limits import TimeNeeded, curves_table, limits_table, time_needed
+from irt_rg.data.booklets import Booklet, find_booklets, pages_met
 from irt_rg.model.checks import check_model
 from irt_rg.model.specification import Model
 from irt_rg.results.cautions import prior_cautions

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from irt_rg.analysis.booklets import OWN_SETS
 from irt_rg.analysis.timing.limits import recorded_limit
+from irt_rg.data.booklets import OWN_SETS
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
 from irt_rg.present.report.evidence import Evidence
 from irt_rg.present.report.plots.times import limit_curves

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from irt_rg.analysis.booklets import OWN_SETS, find_booklets
+from irt_rg.data.booklets import OWN_SETS, find_booklets
 
 
 def design(booklets, blocks, each=80, block_size=10):
