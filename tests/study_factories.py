@@ -75,6 +75,12 @@ def wait_until(condition, seconds=180):
         time.sleep(0.01)
 
 
+def workers_of(command):
+    """Its worker processes, without the helpers that free its locks."""
+    children = psutil.Process(command.pid).children(recursive=True)
+    return [child for child in children if "--process-name" in child.cmdline()]
+
+
 def has_ended(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE

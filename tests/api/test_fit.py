@@ -47,7 +47,7 @@ def test_the_folder_has_its_files_and_columns(fit):
     assert header("guesses.csv") == "person,item,probability"
     assert "model {" in (fit.folder / "model.jags").read_text()
     run = json.loads((fit.folder / "run.json").read_text())
-    assert (run["format"], run["converged"], run["engine"], run["seed"]) == (1, True, "native", 1)
+    assert (run["format"], run["converged"], run["engine"], run["seed"]) == (2, True, "native", 1)
     assert run["input_hashes"] and run["versions"]["numpy"] == np.__version__
     assert "indicators summed out" in run["dic"]["deviance"]
 
@@ -103,7 +103,7 @@ def test_edited_data_and_newer_formats_are_refused(folder):
     scores.write_text(scores.read_text().replace(",1,", ",0,", 1))
     with pytest.raises(InputError, match="not the data that were fitted"):
         irt_rg.load(folder)
-    (folder / "run.json").write_text('{"format": 2}')
+    (folder / "run.json").write_text('{"format": 3}')
     with pytest.raises(InputError, match="newer irt-rg"):
         irt_rg.load(folder)
     with pytest.raises(InputError, match=r"Name one inside it: .*moved"):

@@ -120,6 +120,6 @@ def test_without_pyjags_the_native_engine_works_and_jags_says_so():
     hide = "sys.modules['pyjags'] = None"
     result, imported = in_new_process("fit", DEMO, *QUICK, before=hide)
     assert result.returncode == 0, result.stderr
-    assert not imported & {"arviz", "xarray", "matplotlib", "formulaic", "scipy.stats"}
+    assert not imported & {"arviz", "matplotlib", "formulaic", "scipy.stats"}
     result, _ = in_new_process("fit", DEMO, "--workers", 1, "--out", "jags", before=hide)
     assert result.returncode == 1 and "--engine native" in result.stderr and "Traceback" not in result.stderr

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from study_factories import workers_of
 
 import irt_rg
 
@@ -21,9 +22,9 @@ DEMO = ROOT / "configs" / "demo.yaml"
 PATIENCE = 120  # seconds, for what takes one or two on an idle machine
 # The program, with a checkpoint after every batch.
 PROGRAM = """
-import irt_rg.engines.sampling.checkpoints as checkpoints
+import irt_rg.engines.sampling.state as state
 from irt_rg.cli import run
-checkpoints.Checkpoints.is_due = lambda *_: True
+state.Checkpoints.is_due = lambda *_: True
 {before}
 run()
 """
@@ -80,7 +81,7 @@ def under_way(process, folder):
     """Wait for two chains' checkpoints, and return the workers."""
     eventually(lambda: process.poll() is not None or len(list(folder.glob(".fit.checkpoint/*.npz"))) >= 2)
     assert process.poll() is None, process.stderr.read()
-    return psutil.Process(process.pid).children(recursive=True)
+    return workers_of(process)
 
 
 def is_alive(worker):
@@ -111,7 +112,7 @@ def test_a_stopped_jags_fit_leaves_no_process_and_no_result(jags, start, tmp_pat
         assert "the same command goes on" in errors
         assert [path.name for path in tmp_path.iterdir()] == [".fit.checkpoint"]
     if victim == "chain":
-        assert "the process of chain" in errors
+        assert "the process of a chain" in errors
 
 
 def test_a_killed_jags_fit_resumes(jags, start, tmp_path):

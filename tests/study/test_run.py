@@ -9,9 +9,17 @@ from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
 
-import psutil
 import pytest
-from study_factories import has_ended, numbers, quick_study, running, saved_fits, wait_until, write_study
+from study_factories import (
+    has_ended,
+    numbers,
+    quick_study,
+    running,
+    saved_fits,
+    wait_until,
+    workers_of,
+    write_study,
+)
 
 import irt_rg
 from irt_rg.config.study import load_study
@@ -56,7 +64,7 @@ def assert_resumes(out, unbroken):
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_stopped_run_leaves_no_process_and_resumes(out, unbroken, stop, status):
     with under_way(out, "--workers", 2) as command:
-        workers = psutil.Process(command.pid).children()
+        workers = workers_of(command)
         command.send_signal(stop)
         errors = command.communicate(timeout=60)[1]
     assert (command.returncode, len(workers)) == (status, 2)
@@ -69,7 +77,7 @@ def test_a_stopped_run_leaves_no_process_and_resumes(out, unbroken, stop, status
 
 def test_a_dead_worker_is_replaced(out, unbroken):
     with under_way(out, "--workers", 1) as command:
-        psutil.Process(command.pid).children()[0].kill()
+        workers_of(command)[0].kill()
         assert len(saved_fits(out)) < FITS - 1
         assert command.wait(180) == 0
     assert numbers(out) == unbroken
@@ -104,7 +112,7 @@ def test_a_fit_that_ends_every_worker_is_counted_as_failed():
     lethal = Lethal(*(getattr(task, field.name) for field in fields(task)))
     first, second = (record.facts for record in run_locally([lethal, task], workers=1))
     assert (first["status"], second["status"]) == ("failed", "converged")
-    assert "exit status 9" in first["error"]
+    assert "process ended 3 times" in first["error"]
 
 
 @pytest.fixture

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import pandas as pd
+import xarray as xr
 
-from irt_rg import __version__
 from irt_rg.api.fit_run import FitRun
 from irt_rg.api.inputs import ConfigSource, Frames, input_paths, read_settings, settings_by_model
 from irt_rg.config.fit import FitConfig
 from irt_rg.config.load import validate
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.data.load import load_dataset
+from irt_rg.engines import ENGINES
+from irt_rg.engines.sampling.state import part
 from irt_rg.engines.sampling.stopping import Verdict
 from irt_rg.errors import ConvergenceWarning, InputError
 from irt_rg.model.checks import check_model
@@ -29,10 +31,7 @@ from irt_rg.results.result import Posterior
 from irt_rg.results.tables import guess_table, item_table
 from irt_rg.store.fit_folder import CHAINS, read_fit, write_fit
 from irt_rg.store.folder import staged_folder
-from irt_rg.store.netcdf import as_netcdf
-
-if TYPE_CHECKING:
-    import xarray as xr
+from irt_rg.store.netcdf import as_datatree
 
 type Folder = str | PathLike
 
@@ -73,11 +72,9 @@ class Fit:
         return guess_table(self.posterior.model, self.posterior.guess_probability)
 
     @cached_property
-    def datatree(self) -> "xr.DataTree":
+    def datatree(self) -> xr.DataTree:
         """The draws, for ArviZ."""
-        import xarray as xr
-
-        return xr.load_datatree(as_netcdf(self.posterior), engine="h5netcdf")
+        return as_datatree(self.posterior).copy(deep=True)
 
     def save(self, folder: Folder, overwrite: bool = False) -> Path:
         """Write the fit's folder, from which `load` gives it back."""
@@ -208,12 +205,10 @@ def _longer(earlier: Fit, changes: Mapping[str, Any]) -> SamplerSettings:
         )
     if not earlier.posterior.chain_states:
         raise InputError(f"{where} cannot be extended: its {CHAINS} is missing or damaged. Run a new fit.")
-    if (written_by := run["versions"]["irt-rg"]) != __version__:
-        raise InputError(f"only irt-rg {written_by}, which made {where}, can extend it. Run a new fit.")
-    length = run["iterations"]
+    length, afresh = run["iterations"], not part(earlier.posterior.chain_states[0], "chain")
     unfixed = {
         "iterations": None,
-        "burn_in": run["burn_in"],
+        "burn_in": max(run["burn_in"], ENGINES[run["engine"]].burn_in) if afresh else run["burn_in"],
         "max_iterations": length + before.max_iterations,
     }
     settings = validate(SamplerSettings, before.model_dump() | unfixed | dict(changes), "settings")

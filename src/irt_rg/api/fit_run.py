@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from irt_rg.config.sampler import SamplerSettings
-from irt_rg.engines.sampling.checkpoints import Checkpoints
 from irt_rg.engines.sampling.resources import check_disk, check_memory, jags_seconds
 from irt_rg.engines.sampling.run import sample
+from irt_rg.engines.sampling.state import Checkpoints
 from irt_rg.model.specification import Model
 from irt_rg.present.progress import Progress, duration, show_progress
 from irt_rg.results.result import Posterior

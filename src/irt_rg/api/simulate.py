@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from irt_rg.config.study import Study, choose, load_study
 from irt_rg.errors import InputError, RunError
+from irt_rg.store.migrations import defaults_of
 
 if TYPE_CHECKING:
     from irt_rg.study.result import StudyResult
@@ -39,7 +40,7 @@ def simulate(
     `scheduler` is a Dask scheduler's address, or a cluster object. `summary_only` fits nothing.
     `data_only` writes the data sets in place of fitting them, and returns their folder.
     """
-    loaded = load_study(study, replications, engine)
+    loaded = load_study(study, replications, engine, defaults_of(None if overwrite else out))
     conditions = _chosen(condition, list(loaded.conditions), f"{loaded.source} has no condition")
     models = _chosen(model, list(loaded.models), f"{loaded.source} has no model")
     if workers is not None and (workers < 1 or scheduler):
@@ -48,7 +49,7 @@ def simulate(
         raise InputError("--summary-only cannot go with --data-only or --overwrite.")
 
     # Only now, so that a fault in the file is reported at once.
-    from joblib import cpu_count
+    from loky import cpu_count
 
     from irt_rg.present.progress import show_progress
     from irt_rg.study.export import write_data_sets

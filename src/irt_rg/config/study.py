@@ -1,7 +1,7 @@
 """A replication study: its conditions, and the models fitted in each."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -98,11 +98,17 @@ class Study:
 
 
 def load_study(
-    source: str | Path | Mapping[str, Any], replications: int | None = None, engine: str | None = None
+    source: str | Path | Mapping[str, Any],
+    replications: int | None = None,
+    engine: str | None = None,
+    defaults: Callable[[Changes], Changes] = dict,
 ) -> Study:
-    """The study in a YAML file or a mapping, with every condition and model spelled out."""
+    """The study in a YAML file or a mapping, with every condition and model spelled out.
+
+    `defaults` fills in what the file leaves out, for a study that an earlier version began.
+    """
     written = source if isinstance(source, Mapping) else read_yaml(source)
-    given = {fold(str(key)): value for key, value in written.items()}
+    given = defaults({fold(str(key)): value for key, value in written.items()})
     name = "the study" if isinstance(source, Mapping) else str(source)
     if replications is not None:
         given["replications"] = replications

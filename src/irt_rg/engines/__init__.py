@@ -18,7 +18,10 @@ class Chain(Protocol):
         """Run the next `iterations` of the burn-in that the chain was started with."""
 
     def advance(self, iterations: int) -> Values:
-        """Draws of every parameter in `parameters(model)` that is not derived, iterations first."""
+        """Draws of every parameter in `parameters(model)` that is not derived, iterations first.
+
+        A Hamiltonian sampler adds each iteration's `energy`, and whether it was `diverging`.
+        """
 
     def save(self) -> dict[str, NDArray]:
         """The state, as numeric arrays, from which a newly started chain can go on."""

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
-from joblib import cpu_count
+from loky import cpu_count
 from numpy.typing import NDArray
 
 from irt_rg.integrate import kernel

@@ -1,6 +1,6 @@
 """A finished run, in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Posterior:
     timed_guess_probability: NDArray[np.float32] | None  # the same with the cell's score left out
     run: dict[str, Any]  # run.json
     chain_states: tuple[Values, ...] = ()  # with the draws above, what each chain needs to go on
+    sample_stats: Values = field(default_factory=dict)  # the engine's own series: chain x draw
 
     @property
     def converged(self) -> bool:

@@ -19,10 +19,11 @@ from irt_rg.errors import InputError
 from irt_rg.model.fingerprint import data_fingerprint
 from irt_rg.model.specification import build_model
 from irt_rg.results.result import Posterior
+from irt_rg.results.summary import summarise
 from irt_rg.results.tables import PROBABILITY_FORMAT, guess_table, item_table
-from irt_rg.store.netcdf import as_netcdf, read_netcdf
+from irt_rg.store.migrations import FORMAT, current_chain, current_run, refuse_newer
+from irt_rg.store.netcdf import read_netcdf, write_netcdf
 
-FORMAT = 1
 READ_BACK = ("summary.csv", "persons.csv", "posterior.nc")  # run.json holds their hashes
 CHAINS = "chains.npz"  # needed only to extend the fit
 
@@ -35,7 +36,7 @@ def write_fit(posterior: Posterior, sampler: SamplerSettings, folder: Path) -> N
     write_csv(item_table(posterior), folder / "items.csv", "%.6g")
     write_csv(posterior.persons, folder / "persons.csv")
     write_csv(guess_table(model, posterior.guess_probability), folder / "guesses.csv", PROBABILITY_FORMAT)
-    (folder / "posterior.nc").write_bytes(as_netcdf(posterior).getbuffer())
+    write_netcdf(posterior, folder / "posterior.nc")
     if posterior.chain_states:
         chains = [named(str(k), state) for k, state in enumerate(posterior.chain_states)]
         write_state({key: array for chain in chains for key, array in chain.items()}, folder / CHAINS)
@@ -49,10 +50,11 @@ def write_fit(posterior: Posterior, sampler: SamplerSettings, folder: Path) -> N
 
 
 def read_fit(folder: Path) -> tuple[Posterior, FitConfig]:
-    run = _read_run(folder)
+    written = _read_run(folder)
     with _reading(folder, "run.json"):
+        run = current_run(written)
         settings, known_data, hashes = dict(run["config"]), run["fingerprint"], dict(run["output_hashes"])
-        chains = int(run["chains"])
+        states = _read_chains(folder / CHAINS, written)
     with _reading(folder, "data"):
         config = load_config(settings, folder=folder)
         model = build_model(load_dataset(config), config.model)
@@ -62,15 +64,12 @@ def read_fit(folder: Path) -> tuple[Posterior, FitConfig]:
         with _reading(folder, name):
             if _hash(folder / name) != hashes[name]:
                 raise ValueError("it has changed since the fit wrote it")
-    posterior = Posterior(
-        model,
-        summary=read_csv(folder / "summary.csv", ["parameter", "label"]),
-        persons=read_csv(folder / "persons.csv", ["person"]),
-        run=run,
-        chain_states=_read_chains(folder / CHAINS, chains, hashes.get(CHAINS)),
-        **read_netcdf(folder / "posterior.nc", model),
-    )
-    return posterior, config
+    saved = read_netcdf(folder / "posterior.nc", model)
+    summary = read_csv(folder / "summary.csv", ["parameter", "label"])
+    if list(summary["parameter"].unique()) != list(saved["draws"]):  # another version derived others
+        summary = summarise(model, saved["draws"])
+    persons = read_csv(folder / "persons.csv", ["person"])
+    return Posterior(model, summary=summary, persons=persons, run=run, chain_states=states, **saved), config
 
 
 def _read_run(folder: Path) -> dict[str, Any]:
@@ -84,22 +83,18 @@ def _read_run(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not a fit: it has no run.json. {advice}.")
     with _reading(folder, "run.json"):
         run: dict[str, Any] = json.loads((folder / "run.json").read_bytes())
-        newer = run["format"] > FORMAT
-    if newer:
-        raise InputError(
-            f"{folder} has format {run['format']}, from a newer irt-rg; this one reads format {FORMAT}. "
-            "Upgrade irt-rg."
-        )
+        found = int(run["format"])
+    refuse_newer(folder, found)
     if "dic" not in run:
         raise InputError(f"{folder} is not a fit: its run.json is not one that `irt-rg fit` wrote.")
     return run
 
 
-def _read_chains(path: Path, chains: int, known_hash: str | None) -> tuple[State, ...]:
-    if not path.is_file() or _hash(path) != known_hash:
+def _read_chains(path: Path, run: dict[str, Any]) -> tuple[State, ...]:
+    if not path.is_file() or _hash(path) != run["output_hashes"].get(CHAINS):
         return ()
     states = read_state(path)
-    return tuple(part(states, str(k)) for k in range(chains))
+    return tuple(current_chain(part(states, str(k)), run) for k in range(run["chains"]))
 
 
 @contextmanager

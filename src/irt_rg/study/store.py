@@ -9,8 +9,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
+
+from pydantic import BaseModel, ValidationError
 
 from irt_rg.config.priors import Priors
 from irt_rg.config.study import Study
@@ -18,11 +21,10 @@ from irt_rg.config.study_design import GENERATING_PRIORS
 from irt_rg.errors import InputError
 from irt_rg.files import replacing, writing
 from irt_rg.store.folder import locked
+from irt_rg.store.migrations import FORMAT, STUDY_MANIFEST, read_study_manifest, refuse_newer
 from irt_rg.store.versions import versions
 from irt_rg.study.record import Record
 
-MANIFEST = "study.json"
-FORMAT = 1
 TABLES = ("estimates", "fits", "convergence", "families", "persons", "classification", "recovery")
 SUMMARIES = ("figures", *(f"{table}.csv" for table in TABLES))
 
@@ -88,68 +90,76 @@ def open_store(out: Path, study: Study, overwrite: bool = False) -> Iterator[Sto
                 with writing(out):
                     store.remove_summaries()
                     _remove(out / "fits")
-            elif change := _first_change(store, earlier, manifest):
-                raise InputError(
-                    f"{out} holds fits of another design: {change}. "
-                    "Choose another --out, or add --overwrite to discard them."
-                )
+            else:
+                refuse_newer(out, earlier["format"])
+                manifest["begun_in_format"] = earlier["begun_in_format"]
+                if change := _first_change(store, earlier, study):
+                    raise InputError(
+                        f"{out} holds fits of another design: {change}. "
+                        "Choose another --out, or add --overwrite to discard them."
+                    )
         with writing(out):
             out.mkdir(exist_ok=True)
-            with replacing(out / MANIFEST) as partial:
+            with replacing(out / STUDY_MANIFEST) as partial:
                 partial.write_text(json.dumps(manifest, indent=1), encoding="utf-8")
         yield store
 
 
 def _manifest(study: Study) -> dict[str, Any]:
-    unused = set(Priors.model_fields) - GENERATING_PRIORS
     return {
         "format": FORMAT,
+        "begun_in_format": FORMAT,
         "title": study.title,
         "versions": versions(),
         "seed": study.seed,
-        "sampler": study.sampler.model_dump(mode="json", exclude={"seed", "workers"}),
-        "conditions": {
-            name: design.model_dump(mode="json", exclude={"generate": {"priors": unused}}, exclude_none=True)
-            | {"groups": [list(group) for group in design.groups.items()]}  # their order matters
-            for name, design in study.conditions.items()
-        },
-        "models": {label: model.model_dump(mode="json") for label, model in study.models.items()},
+        "sampler": _saved(study.sampler),
+        "conditions": {name: _saved(design) for name, design in study.conditions.items()},
+        "models": {label: _saved(model) for label, model in study.models.items()},
     }
+
+
+def _saved(settings: BaseModel) -> dict[str, Any]:
+    """What decides the numbers of a fit."""
+    unused = set(Priors.model_fields) - GENERATING_PRIORS
+    saved = settings.model_dump(mode="json", exclude={"workers": True, "generate": {"priors": unused}})
+    if "groups" in saved:  # their order matters
+        saved["groups"] = [list(group) for group in saved["groups"].items()]
+    return saved
+
+
+def _as_today(saved: dict[str, Any], like: BaseModel) -> dict[str, Any]:
+    """Settings that were saved, with the defaults of those that have been added since."""
+    given = saved | {"groups": dict(saved["groups"])} if "groups" in saved else saved
+    try:
+        return _saved(like.model_validate(given))
+    except ValidationError:  # they are of another kind than `like`
+        return saved
 
 
 def _earlier_manifest(out: Path) -> dict[str, Any] | None:
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out the name of a folder.")
-    if not any(out.glob("[!.]*")):
-        return None
-    try:
-        manifest = json.loads((out / MANIFEST).read_bytes())
-    except (FileNotFoundError, ValueError):
-        manifest = None
-    if not (isinstance(manifest, dict) and {"format", "conditions", "models"} <= set(manifest)):
+    manifest = read_study_manifest(out)
+    if not manifest and any(out.glob("[!.]*")):
         raise InputError(
-            f"{out} already holds files, and no readable {MANIFEST} marks them as a study's. "
+            f"{out} already holds files, and no readable {STUDY_MANIFEST} marks them as a study's. "
             "Choose a new or empty folder with --out."
         )
     return manifest
 
 
-def _first_change(store: Store, old: dict[str, Any], new: dict[str, Any]) -> str | None:
+def _first_change(store: Store, old: dict[str, Any], study: Study) -> str | None:
     """What differs in the settings behind the saved fits. New conditions and models are welcome."""
-    for condition in old["conditions"]:
-        for model in old["models"]:
-            if store.has_fits(condition, model):
-                before, after = (_settings_behind(manifest, condition, model) for manifest in (old, new))
-                if change := _difference(before, after):
-                    return change
-    return None
-
-
-def _settings_behind(manifest: dict[str, Any], condition: str, model: str) -> dict[str, Any]:
-    return {key: manifest.get(key) for key in ("format", "seed", "sampler")} | {
-        "conditions": {condition: manifest["conditions"].get(condition)},
-        "models": {model: manifest["models"].get(model)},
-    }
+    fitted = [cell for cell in product(old["conditions"], old["models"]) if store.has_fits(*cell)]
+    pairs: dict[str, tuple[dict[str, Any], BaseModel | None]] = {"sampler": (old["sampler"], study.sampler)}
+    for condition, model in fitted:
+        pairs[f"conditions.{condition}"] = old["conditions"][condition], study.conditions.get(condition)
+        pairs[f"models.{model}"] = old["models"][model], study.models.get(model)
+    changes = [_difference(old["seed"], study.seed, ("seed",))] + [
+        _difference(_as_today(saved, now), _saved(now), (name,)) if now else f"`{name}` is gone"
+        for name, (saved, now) in pairs.items()
+    ]
+    return next(filter(None, changes), None) if fitted else None
 
 
 def _difference(old: Any, new: Any, path: tuple[str, ...] = ()) -> str | None:

@@ -9,8 +9,8 @@ from scipy.special import expit
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.engines.sampling import plan as planning
-from irt_rg.engines.sampling.checkpoints import Checkpoints
 from irt_rg.engines.sampling.run import sample
+from irt_rg.engines.sampling.state import Checkpoints
 from irt_rg.engines.sampling.stopping import Verdict, judge
 from irt_rg.model.likelihood import deviance_and_guesses, log_likelihood
 from irt_rg.model.specification import build_model

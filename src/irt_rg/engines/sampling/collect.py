@@ -16,6 +16,8 @@ from irt_rg.results.result import Posterior
 from irt_rg.results.summary import is_fixed, summarise
 from irt_rg.results.tables import person_table
 
+SAMPLE_STATS = {"energy": float, "diverging": bool}  # series that an engine may return among its draws
+
 
 def joined_draws(model: Model, chains: list[Values], length: int) -> Values:
     """Chain x draw x ... for the first `length` draws, with derived parameters, in the summary's order."""
@@ -25,15 +27,15 @@ def joined_draws(model: Model, chains: list[Values], length: int) -> Values:
 
 def collect(model: Model, settings: SamplerSettings, plan: Plan, states: list[State]) -> Posterior:
     length = int(states[0]["kept"])
-    draws = joined_draws(model, [part(state, "draws") for state in states], length)
+    chains = [part(state, "draws") for state in states]
+    draws = joined_draws(model, chains, length)
     count = length * len(states)
-    means = {name: total / count for name, total in _summed(states, "sums").items()}
+    means = _averaged(states, "sums")
     sds = {
-        name: np.sqrt(np.maximum(total - count * means[name] ** 2, 0) / (count - 1))
-        for name, total in _summed(states, "squares").items()
+        name: np.sqrt(np.maximum(square - means[name] ** 2, 0) * count / (count - 1))
+        for name, square in _averaged(states, "squares").items()
     }
-    weight = sum(int(state["deviance_at"][-1]) for state in states)
-    guesses = {name: np.minimum(total / weight, 1) for name, total in _summed(states, "guesses").items()}
+    guesses = {name: np.minimum(mean, 1) for name, mean in _averaged(states, "guesses").items()}
 
     summary = summarise(model, draws)
     verdict = Verdict.of(
@@ -58,6 +60,11 @@ def collect(model: Model, settings: SamplerSettings, plan: Plan, states: list[St
         guesses.get("timed_guess"),
         run,
         tuple(without(state, "draws", "person_draws") for state in states),
+        sample_stats={
+            name: np.stack([chain[name] for chain in chains]).astype(kind)
+            for name, kind in SAMPLE_STATS.items()
+            if name in chains[0]
+        },
     )
 
 
@@ -67,6 +74,7 @@ def final_states(posterior: Posterior) -> list[State]:
     return [
         state
         | named("draws", {name: d[chain] for name, d in posterior.draws.items() if not table[name].derive})
+        | named("draws", {name: series[chain] for name, series in posterior.sample_stats.items()})
         | named("person_draws", {name: d[chain] for name, d in posterior.person_draws.items()})
         for chain, state in enumerate(posterior.chain_states)
     ]
@@ -93,6 +101,11 @@ def _facts(
 
 def _stacked(chains: list[Values], length: int | None = None) -> Values:
     return {name: np.stack([chain[name][:length] for chain in chains]) for name in chains[0]}
+
+
+def _averaged(states: list[State], group: str) -> Values:
+    weights = _summed(states, f"weights.{group}")
+    return {name: total / int(weights[name]) for name, total in _summed(states, group).items()}
 
 
 def _summed(states: list[State], group: str) -> Values:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.engines import ENGINES, Engine
 from irt_rg.model.parameters import coordinates, parameters
-from irt_rg.model.specification import Model
+from irt_rg.model.specification import Model, Values
 
 MAX_BATCH = 25
 BATCH_VALUES = 3_000_000  # person parameters held at once by one chain
@@ -25,6 +25,7 @@ class Plan:
     batch: int
     person_draws: int  # the most that one chain keeps
     first_stride: int
+    earlier_length: int  # kept iterations of the fit that this run extends
 
     def likelihood_stride(self, iteration: int) -> int:
         """The stride in force at a kept iteration, counted from 1. Each is a multiple of the last."""
@@ -40,17 +41,20 @@ class Plan:
         return self.batch * math.ceil(iterations / self.batch)
 
 
-def make_plan(model: Model, settings: SamplerSettings, first_stride: int | None = None) -> Plan:
-    """`first_stride` is that of an earlier run which this one extends."""
+def make_plan(model: Model, settings: SamplerSettings, earlier: Values | None = None) -> Plan:
+    """`earlier` is the state of a chain that this run extends."""
     engine, size = ENGINES[settings.engine], person_values(model)
     kept = PERSON_DRAW_VALUES // (size * settings.chains)
-    longest = settings.iterations or settings.max_iterations
+    stride = min(
+        engine.likelihood_stride, (settings.iterations or settings.max_iterations) // MIN_LIKELIHOODS
+    )
     return Plan(
         engine,
         engine.burn_in if settings.burn_in is None else settings.burn_in,
         batch=min(max(BATCH_VALUES // size, 1), MAX_BATCH),
         person_draws=min(max(kept, MIN_PERSON_DRAWS), MAX_PERSON_DRAWS),
-        first_stride=first_stride or min(engine.likelihood_stride, longest // MIN_LIKELIHOODS),
+        first_stride=int(earlier["first_stride"]) if earlier else stride,
+        earlier_length=int(earlier["kept"]) if earlier else 0,
     )
 
 

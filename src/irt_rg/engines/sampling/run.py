@@ -7,11 +7,12 @@ from typing import Protocol
 from threadpoolctl import threadpool_limits
 
 from irt_rg.config.sampler import SamplerSettings
-from irt_rg.engines.sampling.checkpoints import Checkpoints
 from irt_rg.engines.sampling.collect import collect, final_states, joined_draws
 from irt_rg.engines.sampling.plan import Plan, likely_length, make_plan
+from irt_rg.engines.sampling.state import Checkpoints
 from irt_rg.engines.sampling.stopping import judge
 from irt_rg.engines.sampling.team import Member, Team, assemble
+from irt_rg.model.fingerprint import fingerprint
 from irt_rg.model.specification import Model
 from irt_rg.results.result import Posterior
 
@@ -35,7 +36,7 @@ def sample(
     everything runs in the calling thread.
     """
     began = time.perf_counter()
-    plan = make_plan(model, settings, int(earlier.chain_states[0]["first_stride"]) if earlier else None)
+    plan = make_plan(model, settings, earlier.chain_states[0] if earlier else None)
     # The chains use the cores, and BLAS threads would only wait on them.
     with threadpool_limits(1, "blas"), assemble(model, settings, plan) as team:
         run = _Run(model, settings, plan, team, progress, checkpoints)
@@ -43,7 +44,7 @@ def sample(
             for member, state in zip(team.members, final_states(earlier), strict=True):
                 member.restore(state)
         run.resume()
-        run.meet_targets(earlier.run["iterations"] if earlier else 0)
+        run.meet_targets()
         if checkpoints and checkpoints.exist:  # so that a failure to write the results loses nothing
             for member in team.members:
                 run.save_checkpoint(member)
@@ -70,7 +71,7 @@ class _Run:
     def resume(self) -> None:
         if not self.checkpoints:
             return
-        self.checkpoints.open(self.model, self.settings, self.plan)
+        self.checkpoints.open(fingerprint(self.model), self.plan, self.settings.seed)
         before = self._done()
         for member in self.team.members:
             state = self.checkpoints.read(member.index)
@@ -80,9 +81,9 @@ class _Run:
             each = self._done() // len(self.team.members)
             self.progress.say(f"Resuming from {self.checkpoints.folder}, {each:,} iterations a chain in.")
 
-    def meet_targets(self, already: int) -> None:
+    def meet_targets(self) -> None:
         """A resumed run takes the same looks as an unbroken one, so that it stops at the same length."""
-        first_look = max(self.plan.whole_batches(self.plan.engine.first_check), already)
+        first_look = max(self.plan.whole_batches(self.plan.engine.first_check), self.plan.earlier_length)
         goal = self.settings.iterations or min(first_look, self.limit)
         expected, status = max(goal, likely_length(self.settings)), ""
         while True:
@@ -121,7 +122,7 @@ class _Run:
     def _show(self, expected: int, status: str) -> None:
         if self.progress:
             members = self.team.members
-            phase = "Sampling" if any(member.kept for member in members) else "Burn-in"
+            phase = "Sampling" if any(m.burnt >= self.plan.burn_in for m in members) else "Burn-in"
             self.progress.update(self._done(), len(members) * (self.plan.burn_in + expected), phase + status)
 
     def _done(self) -> int:

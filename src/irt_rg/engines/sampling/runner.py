@@ -1,17 +1,39 @@
 """One chain and what is kept of it. Memory does not grow as persons x iterations."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.engines import ChainStarter
 from irt_rg.engines.sampling.plan import Plan
-from irt_rg.engines.sampling.process import WorkerProcess
 from irt_rg.engines.sampling.state import State, named, part
 from irt_rg.errors import RunError
 from irt_rg.model.likelihood import deviance_and_guesses
 from irt_rg.model.parameters import parameters
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.tables import person_quantities
+
+
+@dataclass
+class Averages:
+    """Running sums. Each has its own weight, since a fit that is extended may have begun without it."""
+
+    totals: State = field(default_factory=dict)
+    weights: State = field(default_factory=dict)
+
+    def add(self, group: str, name: str, total: NDArray, weight: int) -> None:
+        key = f"{group}.{name}"
+        self.totals[key] = self.totals.get(key, 0) + total
+        self.weights[key] = np.array(self.weights.get(key, 0) + weight)
+
+    def save(self) -> State:
+        return self.totals | named("weights", self.weights)
+
+    @classmethod
+    def restored(cls, state: State) -> "Averages":
+        weights = part(state, "weights")
+        return cls({key: state[key] for key in weights}, weights)
 
 
 class ChainRunner:
@@ -22,9 +44,8 @@ class ChainRunner:
         self.chain = start(seed, plan.burn_in)
         self.personal = [name for name, parameter in parameters(model).items() if parameter.is_personal]
         self.burnt = self.kept = 0
-        self.sums: Values = {}  # of the person parameters and `person_quantities`
-        self.squares: Values = {}
-        self.guesses: Values = {}  # probabilities, each weighted by the iterations that it stands for
+        self.averages = Averages()
+        self.earlier_statistics: Values = {}  # of the draws from before a fresh burn-in
         self.deviance: dict[int, float] = {}  # by iteration, counted from 1
         self.person_draws: dict[int, Values] = {}
 
@@ -42,7 +63,7 @@ class ChainRunner:
             )
         numbers = range(self.kept + 1, self.kept + iterations + 1)
         self.kept += iterations
-        self._add_moments(batch)
+        self._add_moments(batch, iterations)
         spacing = self.plan.person_draw_spacing(self.kept)
         self.person_draws = {n: draw for n, draw in self.person_draws.items() if n % spacing == 0}
         for row, number in enumerate(numbers):
@@ -54,6 +75,10 @@ class ChainRunner:
 
     def save(self) -> State:
         draws = list(self.person_draws.values())
+        statistics = self.earlier_statistics | {
+            name: np.array(self.earlier_statistics.get(name, 0) + count)
+            for name, count in self.chain.statistics().items()
+        }
         return {
             "burnt": np.array(self.burnt),
             "kept": np.array(self.kept),
@@ -62,72 +87,35 @@ class ChainRunner:
             "deviance_at": np.array(list(self.deviance), int),
             "person_draws_at": np.array(list(self.person_draws), int),
             **named("person_draws", {n: np.stack([d[n] for d in draws]) for n in self.personal if draws}),
-            **named("sums", self.sums),
-            **named("squares", self.squares),
-            **named("guesses", self.guesses),
-            **named("statistics", {name: np.array(n) for name, n in self.chain.statistics().items()}),
+            **self.averages.save(),
+            **named("statistics", statistics),
+            **named("earlier_statistics", self.earlier_statistics),
             **named("chain", self.chain.save()),
         }
 
     def restore(self, state: State) -> None:
-        self.chain.restore(part(state, "chain"))
+        if engine_state := part(state, "chain"):
+            self.chain.restore(engine_state)
         self.burnt, self.kept = int(state["burnt"]), int(state["kept"])
         self.deviance = dict(zip(state["deviance_at"].tolist(), state["deviance"].tolist(), strict=True))
         self.person_draws = {
             number: {name: draws[row] for name, draws in part(state, "person_draws").items()}
             for row, number in enumerate(state["person_draws_at"].tolist())
         }
-        self.sums, self.squares, self.guesses = (
-            {name: total.copy() for name, total in part(state, group).items()}
-            for group in ("sums", "squares", "guesses")
-        )
+        self.averages, self.earlier_statistics = Averages.restored(state), part(state, "earlier_statistics")
 
-    def _add_moments(self, batch: Values) -> None:
+    def _add_moments(self, batch: Values, iterations: int) -> None:
         quantities = person_quantities(self.model, batch)
         for name, draws in ({name: batch[name] for name in self.personal} | quantities).items():
-            _add(self.sums, name, draws.sum(axis=0, dtype=float))
+            self.averages.add("sums", name, draws.sum(axis=0, dtype=float), iterations)
         for name, draws in quantities.items():
-            _add(self.squares, name, np.einsum("ij,ij->j", draws, draws, dtype=float))
+            self.averages.add("squares", name, np.einsum("ij,ij->j", draws, draws, dtype=float), iterations)
 
     def _add_likelihood(self, number: int, values: Values) -> None:
-        weight = number - next(reversed(self.deviance), 0)
+        weight = number - next(reversed(self.deviance), 0)  # the iterations that this one stands for
         single = {name: np.asarray(value, np.float32) for name, value in values.items()}  # twice as fast
         if "pi" in single:
             single["pi"] = np.minimum(single["pi"], np.nextafter(np.float32(1), np.float32(0)))
         self.deviance[number], probabilities = deviance_and_guesses(self.model, single)
         for name, probability in probabilities.items():
-            _add(self.guesses, name, weight * probability)
-
-
-class RemoteRunner:
-    """A `ChainRunner` in a worker process."""
-
-    def __init__(self, model: Model, plan: Plan, worker: WorkerProcess, seed: np.random.SeedSequence) -> None:
-        self.worker = worker
-        worker.host(_prepared_runner, model, plan, seed)
-
-    def burn_in(self, iterations: int) -> None:
-        self.worker.call("burn_in", iterations)
-
-    def advance(self, iterations: int) -> Values:
-        return self.worker.call("advance", iterations)
-
-    def save(self) -> State:
-        return self.worker.call("save")
-
-    def restore(self, state: State) -> None:
-        self.worker.call("restore", state)
-
-
-type Runner = ChainRunner | RemoteRunner
-
-
-def _prepared_runner(model: Model, plan: Plan, seed: np.random.SeedSequence) -> ChainRunner:
-    return ChainRunner(model, plan, plan.engine.prepare(model), seed)
-
-
-def _add(totals: Values, name: str, value: NDArray) -> None:
-    if name in totals:
-        totals[name] += value
-    else:
-        totals[name] = value
+            self.averages.add("guesses", name, weight * probability, weight)

@@ -1,19 +1,23 @@
 """The chains of one run, moved forward together a batch at a time."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.engines.sampling.plan import Plan
-from irt_rg.engines.sampling.process import WorkerProcess
-from irt_rg.engines.sampling.runner import ChainRunner, RemoteRunner, Runner
+from irt_rg.engines.sampling.runner import ChainRunner
 from irt_rg.engines.sampling.state import State, named, part, without
+from irt_rg.errors import RunError
 from irt_rg.model.specification import Model, Values
+from irt_rg.workers import Worker
+
+_hosted: list[ChainRunner] = []  # in a worker: its one chain
 
 
 @dataclass(eq=False)
@@ -21,13 +25,13 @@ class Member:
     """A chain as the run sees it: how far it is, and its item and population draws."""
 
     index: int
-    start: Callable[[], Runner]
+    start: Callable[[], ChainRunner]
     plan: Plan
     burnt: int = 0
     kept: int = 0
     batches: list[Values] = field(default_factory=list)
     resume_from: State | None = None
-    runner: Runner | None = None
+    runner: ChainRunner | None = None
 
     def restore(self, state: State) -> None:
         self.burnt, self.kept = int(state["burnt"]), int(state["kept"])
@@ -55,7 +59,7 @@ class Member:
     def save(self) -> State:
         return (self.resume_from or self._started().save()) | named("draws", self.draws())
 
-    def _started(self) -> Runner:
+    def _started(self) -> ChainRunner:
         if self.runner is None:
             self.runner = self.start()
             if self.resume_from:
@@ -96,19 +100,51 @@ def assemble(model: Model, settings: SamplerSettings, plan: Plan) -> Iterator[Te
     By default all chains run at once, so that three keep two cores busy to the end.
     """
     workers = min(settings.workers or settings.chains, settings.chains)
-    seeds = np.random.SeedSequence(settings.seed).spawn(settings.chains)
+    # A chain that starts afresh after some draws must not repeat them.
+    seeds = np.random.SeedSequence([settings.seed, plan.earlier_length]).spawn(settings.chains)
     with ExitStack() as stack:
-        starts: list[Callable[[], Runner]]
+        starts: list[Callable[[], ChainRunner]]
         if workers == 1 or plan.engine.runs_in_threads:
             starter = plan.engine.prepare(model)
             starts = [partial(ChainRunner, model, plan, starter, seed) for seed in seeds]
         else:
             starts = []
-            for number, seed in enumerate(seeds, start=1):
-                worker = stack.enter_context(closing(WorkerProcess(f"chain {number}")))
-                starts.append(partial(RemoteRunner, model, plan, worker, seed))
+            for seed in seeds:
+                worker = stack.enter_context(closing(Worker()))
+                worker.submit(int)  # starts it from this thread, which outlives it
+                starts.append(partial(_start_remotely, worker, model, plan, seed))
         threads = None
         if workers > 1:
             threads = ThreadPoolExecutor(workers, thread_name_prefix="chain")
             stack.callback(threads.shutdown, wait=False, cancel_futures=True)
         yield Team([Member(index, start, plan) for index, start in enumerate(starts)], threads)
+
+
+@dataclass(frozen=True)
+class _RemoteRunner:
+    """Has the methods of the `ChainRunner` in a worker."""
+
+    worker: Worker
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return partial(self.run, _call_hosted, method)
+
+    def run(self, function: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            return self.worker.submit(function, *arguments).result()
+        except BrokenExecutor as error:
+            raise RunError("the process of a chain ended, perhaps for want of memory.") from error
+
+
+def _start_remotely(worker: Worker, model: Model, plan: Plan, seed: np.random.SeedSequence) -> ChainRunner:
+    runner = _RemoteRunner(worker)
+    runner.run(_host, model, plan, seed)
+    return cast(ChainRunner, runner)
+
+
+def _host(model: Model, plan: Plan, seed: np.random.SeedSequence) -> None:
+    _hosted.append(ChainRunner(model, plan, plan.engine.prepare(model), seed))
+
+
+def _call_hosted(method: str, *arguments: object) -> Any:
+    return getattr(_hosted[0], method)(*arguments)
