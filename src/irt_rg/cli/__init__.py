@@ -1,6 +1,7 @@
 """The command line. Commands import the API only when they run, so that help answers at once."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -59,6 +60,8 @@ def main() -> None:
 def run() -> None:
     """The `irt-rg` program: `main`, with what concerns the whole process."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` cleans up as Ctrl-C does
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' names need not fit the terminal's encoding
     gc.set_threshold(200_000)  # or a fifth of the time of importing goes to searching for garbage
     try:
         main()

@@ -4,12 +4,20 @@ import re
 from itertools import combinations
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    field_validator,
+    model_validator,
+)
 
-from irt_rg.config.base import Settings, Text, Texts
+from irt_rg.config.base import Settings, Text, Texts, as_list
 from irt_rg.text import listing
 
 type TimeUnit = Literal["s", "ms", "min"]
+type Stop = Literal["total_times", "time_unit", "time_codes", "absentees", "unreached", "unmatched_columns"]
 
 DATA_PATHS = ("responses", "times", "persons", "original")
 
@@ -45,7 +53,11 @@ class DataSettings(Settings):
     times: Text | None = None
     persons: Text | None = None
     person: Text | None = None
+    booklet: Text | None = None
     long: LongColumns | None = None
+    skip_rows: NonNegativeInt = 0  # below the header
+    keep_rows: dict[Text, Texts] = {}  # noqa: RUF012  (pydantic copies defaults)
+    drop_rows: dict[Text, Texts] = {}  # noqa: RUF012
     time_unit: TimeUnit | None = None  # unstated means seconds, provided that the times look like seconds
     # The clock, in seconds. What is not stated is found from the times, unless the files are `cleaned`.
     time_step: NonNegativeFloat | None = None
@@ -56,12 +68,14 @@ class DataSettings(Settings):
     omitted: Codes = ()
     not_reached: Codes = ()
     timed_omissions: bool | None = None  # whether a time with no score is one; it is, unless `cleaned`
+    untimed_zeros: Literal["wrong", "not_reached"] = "wrong"
     partial_credit: bool = False
     correct: Codes = ()
     partial: Codes = ()
     incorrect: Codes = ()
     covariates: Texts = ()  # columns of a wide file that are no items, though no formula may name them
-    categories: dict[Text, Texts] = {}  # noqa: RUF012  (pydantic copies defaults)
+    categories: dict[Text, Texts] = {}  # noqa: RUF012
+    accept: Annotated[tuple[Stop, ...], BeforeValidator(as_list)] = ()
     order: Literal["sorted", "file"] = "sorted"
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None

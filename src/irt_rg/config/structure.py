@@ -83,6 +83,7 @@ class TestSettings(Settings):
     columns: ItemColumns = ItemColumns()
     blank_options: Options | None = None
     patterns: Patterns = Patterns()
+    position: Text | None = None  # the column that holds where in the test an item stood
     include: Texts = ()
     exclude: Texts = ()
     skip_absent: bool = False

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAliasType, get_args
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from irt_rg.config.base import type_parts
 from irt_rg.errors import InputError
 from irt_rg.text import fold, listing, quoted, suggestion
 
@@ -15,18 +16,11 @@ MAX_SHOWN = 8
 
 def validate[T: BaseModel](cls: type[T], mapping: Mapping[str, Any], source: object = "config") -> T:
     """`mapping` as the settings `cls`, or an InputError that starts with `source`."""
-    given: Any = dict(mapping)
-    while True:
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            faults = error.errors()
-        respelled = given
-        for fault in faults:
-            respelled = _respelled(cls, respelled, fault)
-        if respelled == given:
-            break
-        given = respelled
+    given = dict(mapping)
+    try:
+        return cls.model_validate(given)
+    except ValidationError as error:
+        faults = error.errors()
     lines = list(dict.fromkeys(_describe(cls, given, fault) for fault in _telling(given, faults)))
     raise InputError("\n".join(f"{source}: {line}" for line in lines[:MAX_SHOWN]))
 
@@ -36,8 +30,8 @@ def _path(given: Any, fault: ErrorDetails) -> tuple:
     path = []
     for step in fault["loc"]:
         inner = dict(enumerate(given)) if isinstance(given, list | tuple) else given
-        if isinstance(inner, Mapping) and step in inner:
-            given = inner[step]
+        if isinstance(inner, Mapping) and (keys := [key for key in inner if step in (key, str(key).lower())]):
+            given = inner[keys[0]]
         elif not (fault["type"] in ("missing", "extra_forbidden") and step is fault["loc"][-1]):
             continue
         path.append(step)
@@ -57,43 +51,6 @@ def _choices(fault: ErrorDetails) -> list[str]:
     return re.findall(r"'([^']*)'", str(fault.get("ctx", {}).get("expected", "")))
 
 
-def _respelled(cls: type[BaseModel], given: Any, fault: ErrorDetails) -> Any:
-    """`given` with a key or a choice that differs only in letter case put right."""
-    path = _path(given, fault)
-    if not path:
-        return given
-    if fault["type"] == "literal_error" and isinstance(fault["input"], str):
-        if (choice := fold(fault["input"])) in _choices(fault):
-            return _replaced(given, path, path[-1], choice)
-    elif fault["type"] == "extra_forbidden" and (key := fold(str(path[-1]))) in _keys(cls, path[:-1]):
-        return _replaced(given, path, key, fault["input"])
-    return given
-
-
-def _replaced(given: Any, path: tuple, key: Any, value: Any) -> Any:
-    step, rest = path[0], path[1:]
-    if isinstance(given, list | tuple):
-        changed = _replaced(given[step], rest, key, value) if rest else value
-        return [*given[:step], changed, *given[step + 1 :]]
-    if not isinstance(given, Mapping) or step not in given:
-        return given
-    if rest:
-        return {**given, step: _replaced(given[step], rest, key, value)}
-    if key != step and key in given:
-        return given
-    return {name: inner for name, inner in given.items() if name != step} | {key: value}
-
-
-def _groups(annotation: Any) -> Iterator[type[BaseModel]]:
-    """The groups of settings that a type holds."""
-    if isinstance(annotation, TypeAliasType):
-        annotation = annotation.__value__
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _groups(argument)
-
-
 def _keys(cls: type[BaseModel], path: tuple) -> dict[str, Any]:
     """The keys that may stand at `path`, with their types."""
     groups = [cls]
@@ -104,7 +61,7 @@ def _keys(cls: type[BaseModel], path: tuple) -> dict[str, Any]:
             for name, field in group.model_fields.items()
         }
         if step in keys:  # otherwise it is a position in a list, or a name of the user's choosing
-            groups = list(_groups(keys[step]))
+            groups = [part for part in type_parts(keys[step]) if hasattr(part, "model_fields")]
     return keys
 
 

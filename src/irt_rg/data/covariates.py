@@ -1,5 +1,6 @@
 """The columns that formulas name, gathered from whichever table has them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -7,7 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irt_rg.config.formula import formula_columns, grouping_columns, item_formula_columns
+from irt_rg.config.formula import (
+    FEATURE_KEYS,
+    fixed_part,
+    formula_columns,
+    grouping_columns,
+    is_formula,
+    item_formula_columns,
+)
 from irt_rg.config.model import ModelSettings
 from irt_rg.data.items import Item, ItemTable
 from irt_rg.data.long import LongSheet
@@ -29,13 +37,18 @@ class Wanted:
     person: tuple[str, ...] = ()
     response: tuple[str, ...] = ()
     anything: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()  # those of the above that only name groups, so that 01 is not 1
 
     @classmethod
     def by(cls, model: ModelSettings) -> Self:
         item, person = item_formula_columns(model), formula_columns(model.person_covariates)
         person += [name for name in grouping_columns(model.guess_covariates) if name not in person]
         anything = [name for name in formula_columns(model.guess_covariates) if name not in item + person]
-        return cls(tuple(item), tuple(person), (), tuple(anything))
+        keys = (*FEATURE_KEYS, "person_covariates", "guess_covariates")
+        formulas = [formula for key in keys if is_formula(formula := getattr(model, key))]
+        fixed = {name for formula in formulas for name in formula_columns(fixed_part(formula))}
+        labels = [name for formula in formulas for name in grouping_columns(formula) if name not in fixed]
+        return cls(tuple(item), tuple(person), (), tuple(anything), tuple(labels))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -87,6 +100,25 @@ class CovariateFinder:
         self._refuse_doubtful_categories(wanted)
         self._take_rest_of_item_table()
         return self.found
+
+    def position(self, named: str | None) -> str:
+        """The column of the items' positions. Unless one is named, a numeric `position` or `trial` serves."""
+        found = self.found
+        for name in [named] if named else ("position", "trial"):
+            before = dict(found.item), dict(found.response), dict(found.categories)
+            with suppress(*(() if named else (InputError,))):
+                if name not in found.item | found.response | found.person and not self._from_item_table(name):
+                    _ = self._item_from_sheet(name) or self._response(name)
+            values = found.item.get(name, found.response.get(name))
+            if values is not None and values.dtype == float:
+                return name
+            found.item, found.response, found.categories = before
+        if named:
+            raise InputError(
+                f"`test.position`: {quoted(named)} is not a column of numbers in the item table, in a long "
+                "file or in `test.patterns.covariates`."
+            )
+        return ""
 
     def _anything(self, name: str) -> None:
         if name in self.found.response or (

@@ -105,6 +105,15 @@ class Dataset:
     omitted: NDArray[np.bool_] | None = None
     not_reached: NDArray[np.bool_] | None = None
     clock: Clock = field(default_factory=Clock)
+    booklet_column: str = ""  # of `person_table`: the user's own names of the booklets
+    position_column: str = ""  # of `response_columns` or `item_table`
+
+    @property
+    def positions(self) -> NDArray[np.float64] | None:
+        """Persons x items: where in the test each item stood, or NaN. None if the data do not say."""
+        if self.position_column in self.item_table:
+            return np.broadcast_to(self.item_table[self.position_column].to_numpy(float), self.scores.shape)
+        return self.response_columns.get(self.position_column)
 
     @property
     def timed_pages(self) -> NDArray[np.bool_]:

@@ -12,12 +12,14 @@ from itertools import islice, repeat
 import numpy as np
 import pandas as pd
 
+from irt_rg.data.limits import MAX_COLUMNS
 from irt_rg.data.values import decimal_marks
 from irt_rg.errors import InputError
 from irt_rg.text import counted
 
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 SAMPLE_ROWS = 60
+SAMPLE_BYTES = 20_000_000
 COMMON_BLANKS = ["", "NA", "."]  # only a short cut: every other marker is found after parsing
 
 
@@ -30,12 +32,16 @@ class Layout:
 
 
 def find_layout(content: bytes, source: str) -> Layout:
-    samples = {mark: list(islice(_rows(content, mark), SAMPLE_ROWS)) for mark in DELIMITERS}
-    if not any(map(_filled, samples[","])):
+    start = content[:SAMPLE_BYTES].decode(errors="ignore")
+    lines = list(islice(filter(str.strip, io.StringIO(start)), SAMPLE_ROWS))
+    if max((line.count(mark) for line in lines for mark in ",;\t|"), default=0) > MAX_COLUMNS:
+        raise InputError(f"{source}: a row is over the limit of {MAX_COLUMNS:,} columns.")
+    delimiter = _find_delimiter(lines)
+    rows = list(islice(_rows(start.encode(), delimiter), SAMPLE_ROWS))
+    if not any(map(_filled, rows)):
         raise InputError(f"{source}: this file is empty.")
-    delimiter = _find_delimiter(samples)
-    position, header = _find_header(samples[delimiter])
-    decimal = _find_decimal(samples[delimiter][position + 1 :], delimiter, content)
+    position, header = _find_header(rows)
+    decimal = _find_decimal(rows[position + 1 :], delimiter, content)
     return Layout(delimiter, [name.strip() for name in header], position + 1, decimal)
 
 
@@ -95,19 +101,16 @@ def _is_comment(row: list[str]) -> bool:
     return re.match(r"#\s*[^\W\d]|sep=", row[0]) is not None
 
 
-def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
-    """The commonest number of cells in a row (of equals, the last), and how many rows have it."""
-    widths = Counter(len(row) for row in reversed(rows) if _filled(row))
-    return widths.most_common(1)[0] if widths else (0, 0)
+def _find_delimiter(lines: list[str]) -> str:
+    """Text has spaces, so they are the last resort."""
+    body = lines[len(lines) // 2 :]  # below any title
+    marks = [mark for mark in ",;\t|" if sum(mark in line for line in body) > len(body) / 2]
+    if len(marks) < 2:
+        return marks[0] if marks else " " if all(" " in line.strip() for line in lines) else ","
+    import clevercsv  # slow to import; csv.Sniffer fails on a title or a blank row
 
-
-def _find_delimiter(samples: dict[str, list[list[str]]]) -> str:
-    """The one that splits most rows evenly. Decimal commas split the data evenly, but not the header."""
-    shapes = {mark: _usual_width(rows) for mark, rows in samples.items()}
-    if splitting := [mark for mark, (width, _) in shapes.items() if width > 1 and mark != " "]:
-        return max(splitting, key=lambda mark: (shapes[mark][1], mark != ","))
-    first_row = next(filter(_filled, samples[" "]), [])  # text has spaces too, so they are the last resort
-    return " " if shapes[" "][0] > 1 and len(first_row) > 1 else ","
+    dialect = clevercsv.Sniffer().sniff("".join(lines), marks)
+    return (dialect and dialect.delimiter) or ","
 
 
 def _find_decimal(rows: list[list[str]], delimiter: str, content: bytes) -> str | None:
@@ -132,7 +135,7 @@ def _find_decimal(rows: list[list[str]], delimiter: str, content: bytes) -> str 
 
 def _find_header(rows: list[list[str]]) -> tuple[int, list[str]]:
     """The first row that spans the table; the rows above it are a title."""
-    width, _ = _usual_width(rows)
+    [(width, _)] = Counter(len(row) for row in reversed(rows) if _filled(row)).most_common(1)
     used = len(
         {column for row in rows if len(row) == width for column, cell in enumerate(row) if cell.strip()}
     )

@@ -52,6 +52,8 @@ def write_dataset(
 
     item_table, headers = _item_table(data)
     test: dict[str, Any] = {"items": save("items", item_table)} | ({"columns": headers} if headers else {})
+    test |= {"position": data.position_column} if data.positions is not None else {}
+    layout |= {"booklet": data.booklet_column} if data.booklet_column else {}
     test |= {"name": data.test.name} if data.test.name else {}
     model = model_settings.model_dump(mode="json", exclude_none=True)
     for parameter, (role, _) in FEATURE_SETTINGS.items():

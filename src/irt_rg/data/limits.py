@@ -6,10 +6,13 @@ from irt_rg.errors import InputError
 
 MAX_FILE_BYTES = 4 * 10**9  # once unpacked
 MAX_PERSONS = 5_000_000
+MAX_LONG_ROWS = 100_000_000
+MAX_COLUMNS = 200_000
 MAX_ITEMS = 20_000
 MAX_CELLS = 10**9  # persons x items
 
 BYTES_PER_FILE_BYTE = 6  # the bytes, their text, and the parsed columns
+BYTES_PER_ROW = 40  # what a row takes however short it is
 BYTES_PER_CELL = 20  # a score and a time, each held twice while the persons are put in order
 
 
@@ -27,8 +30,13 @@ def require_memory(needed: float, job: str, smaller: str = "a sample of the pers
         )
 
 
-def check_file_size(source: str, size: int) -> None:
-    needed = size * BYTES_PER_FILE_BYTE
+def check_file_size(source: str, size: int, rows: int = 0, long: bool = False) -> None:
+    needed = size * BYTES_PER_FILE_BYTE + rows * BYTES_PER_ROW
+    if rows > (MAX_LONG_ROWS if long else 2 * MAX_PERSONS):  # every other row may be blank
+        raise InputError(
+            f"{source}: at least {rows:,} rows are over the limits of {MAX_PERSONS:,} persons, or "
+            f"{MAX_LONG_ROWS:,} rows in a long file (`data.long`). Use a sample of the persons."
+        )
     if size > MAX_FILE_BYTES:
         raise InputError(
             f"{source}: at least {size_text(size)} of data is over the limit of {size_text(MAX_FILE_BYTES)}, "

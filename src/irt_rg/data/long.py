@@ -12,6 +12,7 @@ from irt_rg.data.items import Item
 from irt_rg.data.names import Names, lookalikes, respelling_hint
 from irt_rg.data.scores import Answers
 from irt_rg.data.sheet import (
+    IF_DUPLICATE,
     Sheet,
     as_grid,
     check_distinct,
@@ -164,5 +165,5 @@ class LongSheet(Sheet):
         person = quoted(self.persons[self.row_person[first]])
         return InputError(
             f"{self.table.where(second)}: {what} by person {person}, after row {self.table.row(first)}. "
-            "Keep one."
+            + IF_DUPLICATE
         )

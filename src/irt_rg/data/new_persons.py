@@ -168,6 +168,7 @@ def _on_test(data: Dataset, calibration: Dataset, settings: ModelSettings) -> Da
         omitted=spread_flags(data.omitted),
         not_reached=spread_flags(data.not_reached),
         clock=clock,
+        position_column=calibration.position_column,
         notes=notes,
         reading=calibration.reading,
     )

@@ -17,7 +17,15 @@ from irt_rg.data.clock import read_clock
 from irt_rg.data.covariates import CovariateFinder, Wanted
 from irt_rg.data.dataset import MISSING, Clock, Dataset, Structure
 from irt_rg.data.features import read_features
-from irt_rg.data.items import Item, ItemTable, options_value, read_item_table, select, with_listed_testlets
+from irt_rg.data.items import (
+    Item,
+    ItemTable,
+    options_value,
+    read_item_table,
+    select,
+    split_codes,
+    with_listed_testlets,
+)
 from irt_rg.data.limits import check_data_size
 from irt_rg.data.long import LongSheet
 from irt_rg.data.names import Names, natural_order, naturally_sorted, respelling_hint
@@ -25,7 +33,8 @@ from irt_rg.data.scores import NOT_REACHED, OMITTED, Scorer
 from irt_rg.data.sheet import Sheet, fill, match_persons
 from irt_rg.data.structure import build_structure, doubtful_testlet_notes, thinned_page_notes
 from irt_rg.data.table import Source, Table
-from irt_rg.data.times import to_seconds
+from irt_rg.data.times import to_seconds, untimed_zeros
+from irt_rg.data.values import code, is_blank
 from irt_rg.data.wide import WideSheet
 from irt_rg.errors import InputError
 from irt_rg.text import counted, listing, quoted, suggestion
@@ -35,6 +44,11 @@ ROLES = ("responses", "times", "items", "persons", *FEATURE_KEYS)
 READING_SETTINGS = {
     "person",
     "long",
+    "skip_rows",
+    "keep_rows",
+    "drop_rows",
+    "untimed_zeros",
+    "booklet",
     "time_unit",
     "zero_times",
     "omitted",
@@ -59,13 +73,17 @@ class Reader:
     ) -> None:
         if unknown := [role for role in frames if role not in ROLES]:
             raise InputError(f"Unknown table {listing(unknown)}.{suggestion(unknown[0], ROLES)}")
+        booklet = [config.data.booklet] if config.data.booklet else []
+        labels = [*wanted.labels, *(name for name in booklet if name not in wanted.names)]
+        categories = dict.fromkeys(labels, ()) | config.data.categories
+        config = config.model_copy(update={"data": config.data.model_copy(update={"categories": categories})})
         self.config, self.wanted, self.new_persons = config, wanted, new_persons
         self.sources = _sources(config) | {role: frame for role, frame in frames.items() if frame is not None}
         if "responses" not in self.sources:
             raise InputError(
                 "No responses were given: set `data.responses` in a config, or pass --responses."
             )
-        self.covariate_names = (*wanted.names, *config.data.covariates)
+        self.covariate_names = (*wanted.names, *config.data.covariates, *booklet)
         self.notes: list[str] = []
         self.tables: dict[str, Table] = {}
 
@@ -77,6 +95,10 @@ class Reader:
         check_data_size(sheet.table.name, 1, len(items))
         test = replace(build_structure(items), name=self.config.test.name)
         self.notes += [] if self.new_persons or self.config.data.cleaned else doubtful_testlet_notes(declared)
+        cells = [cell for item in items for cell in (item.correct, item.partial)]
+        sheet.table.keys = {
+            key for cell in cells for key in (split_codes(cell) if isinstance(cell, str) else cell)
+        }
         sheet.load(items, declared, alone=not {"times", "persons"} & set(self.sources))
         check_data_size(sheet.table.name, len(sheet.persons), len(items))
 
@@ -91,11 +113,26 @@ class Reader:
             seconds[person, test.item_page[item]] = np.nan
             pages = {item.page for item in declared}
             clock = read_clock(seconds, scores, test, self.config.data, pages, self.notes)
+            if self.config.data.untimed_zeros == "not_reached":
+                unseen = untimed_zeros(scores, seconds, test)
+                scores[unseen] = NOT_REACHED
+                self.notes.append(
+                    f"{counted(int(unseen.sum()), 'score')} of 0 with no time counted as not reached."
+                )
             self._mark_timed_omissions(scores, seconds, test, present)
         omitted, not_reached = scores == OMITTED, scores == NOT_REACHED
         np.maximum(scores, MISSING, out=scores)
-        covariates = CovariateFinder(sheet, items, listed, persons).gather(self.wanted)
+        settings, wanted = self.config.data, self.wanted
+        booklet = settings.booklet or ""
+        if booklet and not any(table and table.find(booklet) for table in (persons, sheet.table)):
+            booklet = "" if self.new_persons else sheet.table.require(booklet, "data.booklet")
+        finder = CovariateFinder(sheet, items, listed, persons)
+        covariates = finder.gather(replace(wanted, person=(*wanted.person, booklet)) if booklet else wanted)
+        position = self.config.test.position
+        position = finder.position(position) if position or not (settings.cleaned or self.new_persons) else ""
         sheet.check_unused(declared, self.covariate_names)
+        if self.new_persons and "unmatched_columns" not in settings.accept:
+            self._refuse_unmatched_columns(items, declared)
         features = self._features(test.items, declared)
 
         by_id = self.config.data.order == "sorted"
@@ -119,6 +156,8 @@ class Reader:
             omitted=np.ascontiguousarray(omitted[order]) if omitted.any() else None,
             not_reached=np.ascontiguousarray(not_reached[order]) if not_reached.any() else None,
             clock=clock,
+            booklet_column=booklet,
+            position_column=position,
         )
         return _with_original(data, self.config.data.original)
 
@@ -182,6 +221,28 @@ class Reader:
             f"{quoted(slot)}.{near} {fix}"
         )
 
+    def _refuse_unmatched_columns(self, items: list[Item], declared: list[Item]) -> None:
+        """New persons may have had few of the items, but then the file has no other columns like items."""
+        table, found = self.sheet.table, {item.name for item in items}
+        absent = [item.name for item in declared if item.name not in found]
+        if len(absent) <= len(items):
+            return
+        table.fetch(self.sheet.unused)
+        few = [column for column in self.sheet.unused if table.distinct_count(column) <= 20]
+        answers = {
+            column: [code(text) for text in table.coded(column)[1] if not is_blank(text)] for column in few
+        }
+        like_items = [
+            column for column, given in answers.items() if 2 * len(self.scorer.seen & set(given)) > len(given)
+        ]
+        if len(like_items) >= min(3, len(absent)):
+            raise InputError(
+                f"{table.name}: only {len(items):,} of the {len(declared):,} calibrated items have a column, "
+                f"while {listing(like_items)} look like items and match none. Rename those that are "
+                f"calibrated items, such as {listing(absent, 3)}. If none is, remove them, or give a config "
+                "with `data.accept: [unmatched_columns]`."
+            )
+
     def _scores(self, items: list[Item]) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
         """The scores, and which of them have a cell or a row in the file."""
         self.scorer = Scorer(self.config.data, items)
@@ -224,7 +285,7 @@ class Reader:
                     self.sheet.persons, self.sheet.table.name, sheet.persons, sheet.table.name, spare=False
                 )
             ]
-        self.notes += to_seconds(times, self.config.data.time_unit, sheet.table.name)
+        to_seconds(times, self.config.data.time_unit, sheet.table.name)
         self.notes += [] if self.new_persons else thinned_page_notes(declared, items)
         return times
 
@@ -241,6 +302,12 @@ class Reader:
         data = self.config.data.model_dump(
             mode="json", include=READING_SETTINGS | {"categories", "cleaned"}, exclude_defaults=True
         )
+        sheet = self.sheet
+        if sheet.table.skipped_ids and (column := sheet.person_column):
+            # By ID, so that no person is lost from a later file that lacks these rows.
+            dropped = data.setdefault("drop_rows", {})
+            dropped[column] = [*dropped.get(column, ()), *sheet.table.skipped_ids]
+            del data["skip_rows"]
         rows = [
             {
                 "item": item.name,

@@ -16,6 +16,11 @@ from irt_rg.data.table import Table
 from irt_rg.errors import InputError
 from irt_rg.text import counted, listing, quoted
 
+IF_DUPLICATE = (
+    "If these are different persons, as where IDs start again in each school, give each an ID of their own "
+    "(school and number together). If they are attempts by one person, choose one with `data.keep_rows`."
+)
+
 
 class Sheet(ABC):
     """A data file. Its slots are the columns of a wide file, or the item names of a long one."""
@@ -23,6 +28,7 @@ class Sheet(ABC):
     slots: list[str]
     persons: list[str]  # in the file's order; known after `load`
     row_person: NDArray[np.intp]
+    unused: Sequence[str] = ()  # known after `check_unused`
 
     def __init__(self, table: Table, test: TestSettings, has_item_table: bool) -> None:
         self.table, self.test, self.has_item_table = table, test, has_item_table
@@ -92,7 +98,7 @@ def no_person_column(table: Table) -> InputError:
     )
 
 
-def unique_persons(table: Table, column: str | None, advice: str = "Keep one.") -> list[str] | None:
+def unique_persons(table: Table, column: str | None, advice: str = IF_DUPLICATE) -> list[str] | None:
     """The IDs of a loaded table with a row for each person; None if it only has row numbers."""
     if column is None:
         return None

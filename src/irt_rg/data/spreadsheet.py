@@ -5,18 +5,15 @@ already starts with apostrophes before one of these, which makes the rule revers
 own data, remove one leading apostrophe from the cells that match `^'+\\s*[=+@-]`.
 """
 
+import csv
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-
-ROWS_AT_ONCE = 20_000
 
 _FORMULA = re.compile(r"'*\s*[=+@-]")
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def escape(text: str) -> str:
@@ -34,13 +31,25 @@ def write_csv(
 
     Numbers are exact unless `float_format`, such as "%.6g", rounds them.
     """
-    columns = [_formatter(column, float_format) for _, column in frame.items()]
-    with Path(path).open("a" if append else "w", encoding="utf-8", newline="") as file:
-        if file.tell() == 0:
-            file.write(",".join(_cell(name) for name in frame.columns) + "\n")
-        for start in range(0, len(frame), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            file.write("\n".join(map(",".join, zip(*(cells(rows) for cells in columns), strict=True))) + "\n")
+    frame = frame.rename(columns=lambda name: escape(str(name)))
+    texts = list(frame.columns)
+    for position, (_, column) in enumerate(frame.items()):
+        if not pd.api.types.is_numeric_dtype(column.dtype):
+            distinct = [value for value in column.unique().tolist() if isinstance(value, str)]
+            texts += distinct
+            if escaped := {text: safe for text in distinct if (safe := escape(text)) != text}:
+                frame.isetitem(position, column.astype(object).replace(escaped).array)
+    frame.to_csv(
+        path,
+        index=False,
+        float_format=float_format,
+        mode="a" if append else "w",
+        header=not (append and Path(path).exists()),
+        lineterminator="\n",
+        compression=None,
+        # Where a spreadsheet splits at semicolons or tabs, the rest of such a text would start a cell.
+        quoting=csv.QUOTE_NONNUMERIC if re.search("[;\t\r]", "".join(texts)) else csv.QUOTE_MINIMAL,
+    )
 
 
 def read_csv(path: str | Path, text_columns: Iterable[str] = ()) -> pd.DataFrame:
@@ -59,28 +68,3 @@ def read_csv(path: str | Path, text_columns: Iterable[str] = ()) -> pd.DataFrame
             escaped = {value: unescape(value) for value in column.unique() if str(value).startswith("'")}
             frame[name] = column.replace(escaped) if escaped else column
     return frame.rename(columns=unescape)
-
-
-def _cell(value: object) -> str:
-    text = str(value) if isinstance(value, float) else escape(str(value))
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def _formatter(column: pd.Series, float_format: str | None) -> Callable[[slice], list[str]]:
-    """A function from rows to their cells; several times faster than `DataFrame.to_csv`."""
-    if not pd.api.types.is_float_dtype(column.dtype):
-        codes, distinct = pd.factorize(column)
-        cells = np.array([*map(_cell, distinct.tolist()), ""], object)  # a missing value's code is -1
-        return lambda rows: cells[codes[rows]].tolist()
-    values = column.to_numpy(float, na_value=np.nan)
-    if float_format is None and column.dtype == np.float32:
-        float_format = "%.7g"
-    spell: Callable[[float], str] = float_format.__mod__ if float_format else repr
-
-    def numbers(rows: slice) -> list[str]:
-        known = ~np.isnan(values[rows])
-        spelled = np.full(len(known), "", object)
-        spelled[known] = list(map(spell, values[rows][known].tolist()))
-        return spelled.tolist()
-
-    return numbers

@@ -13,7 +13,7 @@ from irt_rg.config.data import DataSettings
 from irt_rg.data import delimited, files
 from irt_rg.data.names import Names, naturally_sorted
 from irt_rg.data.spreadsheet import unescape
-from irt_rg.data.values import TRUTH, cell_text, decimal_marks, is_blank, to_number
+from irt_rg.data.values import TRUTH, cell_text, code, decimal_marks, is_blank, to_number
 from irt_rg.errors import InputError
 from irt_rg.text import counted, fold, listing, quoted, suggestion
 
@@ -28,17 +28,25 @@ class Table:
     def __init__(self, source: Source, role: str, settings: DataSettings, notes: list[str]) -> None:
         self.settings, self.notes = settings, notes
         self.layout: delimited.Layout | None = None
-        self._content: bytes | pd.DataFrame
+        self._content: bytes | pd.DataFrame | files.SpssFile
+        self._selects_rows = role in ("responses", "times")
+        self._requires_filters = role == "responses"
+        self.keys: set[str] = set()  # the items' own codes, which also win over SPSS's user-missing values
+        self.skipped_ids: list[str] = []
         self.row_labels: str | None = None  # the column of a frame's index or of R's row names; "" if unnamed
         if isinstance(source, pd.DataFrame):
             self.name, self._content = f"the {role} table", source
             self.digest = _frame_digest(source)
         else:
             self.name = fspath(source)
-            self._content, self.digest = files.read_file(self.name, settings.encoding, notes)
+            self._content, self.digest = files.read_file(
+                self.name, settings.encoding, bool(settings.long), notes
+            )
         if isinstance(self._content, bytes):
             self.layout = delimited.find_layout(self._content, self.name)
             header = self.layout.header
+        elif isinstance(self._content, files.SpssFile):
+            header = self._content.header
         else:
             if len(names := self._content.index.names) == 1 and names[0] is not None:
                 self.row_labels = cell_text(names[0])
@@ -68,9 +76,15 @@ class Table:
 
     def load(self, text: Iterable[str | None] = ()) -> None:
         """Read the rows, without blank ones. The columns in `text` keep their spelling, such as 0007."""
-        content, self._content = self._content, pd.DataFrame()
+        content, settings, text = self._content, self.settings, [name for name in text if name is not None]
+        filters = self._filters()
+        text += [column for column, *_ in filters]
         self.row_numbers: pd.Index  # as R and pandas would number the rows
-        if isinstance(content, pd.DataFrame):
+        if isinstance(content, files.SpssFile):
+            codes = (*settings.correct, *settings.partial, *settings.incorrect, *settings.omitted, *self.keys)
+            self._frame = self._spss_columns(content, text or self.columns, (*codes, *settings.not_reached))
+            self.row_numbers = self._frame.index
+        elif isinstance(content, pd.DataFrame):
             self.row_numbers = pd.RangeIndex(1, len(content) + 1)
             self._frame = content.set_axis(range(content.shape[1]), axis=1).set_axis(self.row_numbers)
         elif layout := self.layout:
@@ -78,17 +92,56 @@ class Table:
             if layout.decimal is None or self.settings.decimal not in (None, layout.decimal):
                 keep = set(self._header)  # pandas would take the wrong mark, or one that is in doubt
             positions = {position for position, name in enumerate(self._header) if name in keep}
+            self._content = pd.DataFrame()
             frame = delimited.parse(content, layout, positions, self.name)
             written = _written_rows(frame)
             self._frame = frame if written.all() else frame[written]
             self.row_numbers = pd.RangeIndex(1, len(frame) + 1)[written]
-        if self._frame.empty:
+        if not len(self._frame):
             raise InputError(f"{self.name}: there are no rows below the header.")
         for position, name in enumerate(self._header):
             if not name and position and _written_rows(self._frame[[position]]).any():
                 raise InputError(
                     f"{self.name}: column {position + 1} holds values but has no header. Name it."
                 )
+        if self._selects_rows and (skip := settings.skip_rows):
+            self.skipped_ids = self.texts(text[0])[:skip] if text else []
+            self._keep_rows(np.arange(self.n_rows) >= skip, "skip_rows")
+        for column, values, setting in filters:
+            codes_of_rows, distinct = self.coded(column)
+            listed = np.array([("" if is_blank(cell) else code(cell)) in values for cell in distinct])
+            self._keep_rows(listed[codes_of_rows] == (setting == "keep_rows"), setting)
+
+    @property
+    def filter_columns(self) -> list[str]:
+        """Those that say which rows to keep, as `Finished` does. They are no items."""
+        return list(self.settings.keep_rows)
+
+    def fetch(self, columns: Iterable[str]) -> None:
+        """Have these columns at hand. An SPSS file is then searched once, and not once for each."""
+        if not isinstance(self._content, files.SpssFile):
+            return
+        if absent := [name for name in columns if self._header.index(name) not in self._frame]:
+            self._frame = self._frame.join(self._spss_columns(self._content, absent, ()))
+
+    def _spss_columns(self, file: files.SpssFile, columns: list[str], codes: Iterable[str]) -> pd.DataFrame:
+        frame = file.read(list(dict.fromkeys(columns)), set(map(code, codes)))
+        return frame.rename(columns=self._header.index).set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+    def _filters(self) -> list[tuple[str, set[str], str]]:
+        return [
+            (self.require(name, f"data.{setting}"), set(map(code, values)), setting)
+            for setting in ("keep_rows", "drop_rows")
+            for name, values in getattr(self.settings, setting).items()
+            if self._requires_filters or (self._selects_rows and self.find(name))
+        ]
+
+    def _keep_rows(self, kept: NDArray[np.bool_], setting: str) -> None:
+        if not kept.any():
+            raise InputError(f"{self.name}: `data.{setting}` leaves no row.")
+        if left_out := int((~kept).sum()):
+            self.notes.append(f"{self.name}: {counted(left_out, 'row')} left out by `data.{setting}`.")
+            self._frame, self.row_numbers = self._frame[kept], self.row_numbers[kept]
 
     @property
     def n_rows(self) -> int:
@@ -140,12 +193,14 @@ class Table:
         codes, distinct = self.coded(column)
         if "" in distinct:
             where = self.where(int(np.argmax(codes == distinct.index(""))), column)
-            raise InputError(f"{where}: the {what} is not named. Fill in the cell, or remove the row.")
+            raise InputError(f"{where}: the {what} is not named. Fill in the cell, or see `data.drop_rows`.")
         # As where files were joined end to end; under a key, such a row would be scored.
         if column in distinct:
             row = int(np.argmax(codes == distinct.index(column)))
             if sum(cell_text(self._column(name).iloc[row]) == name for name in self.columns) > 1:
-                raise InputError(f"{self.where(row)}: this row repeats the header. Remove it.")
+                raise InputError(
+                    f"{self.where(row)}: this row repeats the header. Remove it, or see `data.drop_rows`."
+                )
         return codes, distinct
 
     def unique_names(self, column: str, what: str, advice: str = "Keep one.") -> list[str]:
@@ -194,6 +249,7 @@ class Table:
         return pd.Series(pd.Categorical.from_codes(level_codes, pd.Index(levels, dtype=object)))
 
     def _column(self, column: str) -> pd.Series:
+        self.fetch([column])
         return self._frame[self._header.index(column)]
 
     def _try_numbers(self, column: str, missing: Collection[str]) -> tuple[NDArray[np.float64], int | None]:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.config.data import TimeUnit
+from irt_rg.data.dataset import Structure
 from irt_rg.data.table import Table
 from irt_rg.errors import InputError
 
@@ -27,32 +28,25 @@ def read_times(table: Table, column: str, rows: NDArray[np.bool_] | None = None)
     return times
 
 
-def to_seconds(times: NDArray[np.float64], unit: TimeUnit | None, source: str) -> list[str]:
-    """Convert `times` in place, and say what the user should know."""
-    notes: list[str] = []
+def to_seconds(times: NDArray[np.float64], unit: TimeUnit | None, source: str) -> None:
+    """Convert `times` in place."""
     sample = typical_times(times)
-    if not len(sample):
-        return notes
-    if unit is None and (doubt := unit_doubt(sample)):
+    if unit is None and len(sample) and (doubt := unit_doubt(sample)):
         raise InputError(
             f"{source}: the times look like {doubt}, and no unit is stated. Set `data.time_unit` in a config "
             "to s, ms or min; log times must be turned back into times first."
-        )
-    if longest := repeated_extreme(times, float(np.median(sample))):
-        notes.append(
-            f"The longest time, {longest:.10g}, occurs {(times == longest).sum():,} times. If it is a code "
-            "for a missing time, list it in `data.missing.times`."
         )
     if unit == "ms":
         times /= 1000
     elif unit == "min":
         times *= 60
-    median = float(np.median(typical_times(times)))
-    if not SHORTEST_MEDIAN <= median <= LONGEST_MEDIAN:
-        notes.append(
-            f"The median time is {median:.3g} s: check that `data.time_unit: {unit or 's'}` is right."
-        )
-    return notes
+
+
+def untimed_zeros(scores: NDArray, seconds: NDArray, test: Structure) -> NDArray[np.bool_]:
+    """The answers with no time on pages that were timed, of the persons who got every one of them wrong."""
+    timed = np.isfinite(seconds)
+    untimed = (~timed & timed.any(axis=0))[:, test.item_page] & (scores >= 0)
+    return untimed & ~(untimed & (scores > 0)).any(axis=1, keepdims=True)
 
 
 def typical_times(times: NDArray[np.float64]) -> NDArray[np.float64]:

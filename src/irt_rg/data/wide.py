@@ -10,14 +10,23 @@ from irt_rg.config.structure import TestSettings
 from irt_rg.data.items import Item
 from irt_rg.data.names import Names, naturally_sorted, respelling_hint
 from irt_rg.data.scores import Answers
-from irt_rg.data.sheet import Sheet, as_grid, check_distinct, fill, names_in, no_person_column, unique_persons
+from irt_rg.data.sheet import (
+    IF_DUPLICATE,
+    Sheet,
+    as_grid,
+    check_distinct,
+    fill,
+    names_in,
+    no_person_column,
+    unique_persons,
+)
 from irt_rg.data.structure import items_by_page
 from irt_rg.data.table import Table
 from irt_rg.data.times import read_times
 from irt_rg.errors import InputError
 from irt_rg.text import counted, listing, quoted, suggestion
 
-IF_LONG = "Keep one; or, if the file has a row for each response, name its columns in `data.long`."
+IF_LONG = f"{IF_DUPLICATE} If the file has a row for each response, name its columns in `data.long`."
 
 
 class WideSheet(Sheet):
@@ -29,7 +38,7 @@ class WideSheet(Sheet):
 
     def item_names(self, covariates: Collection[str]) -> list[str]:
         patterns = self.test.patterns
-        taken = set(map(self.table.find, covariates))
+        taken = set(map(self.table.find, [*covariates, *self.table.filter_columns]))
         for other in filter(None, (patterns.time, *patterns.covariates.values())):
             if len(other) > len(patterns.response or "{item}"):  # RT1 fits "R{item}" too, but less closely
                 taken |= set(names_in(self.slots, other))
@@ -59,7 +68,7 @@ class WideSheet(Sheet):
         if persons is None:
             persons = list(map(str, table.row_numbers))
             skipped = table.row_numbers[-1] - table.n_rows
-            blanks = f", counting {counted(skipped, 'row')} of empty cells, left out" if skipped else ""
+            blanks = f", counting {counted(skipped, 'row')} left out" if skipped else ""
             table.notes.append(f"{table.name}: no ID column, so persons are numbered by row from 1{blanks}.")
         self.persons, self.row_person = persons, np.arange(len(persons))
 
@@ -77,6 +86,7 @@ class WideSheet(Sheet):
             raise self._no_time_column(absent, set(columns.values()))
         check_distinct(columns, "pages", self.table.name)
         self._used.update(columns.values())
+        self.table.fetch(columns.values())
         times = np.empty((len(self.persons), len(pages)), order="F")
         for position, column in enumerate(columns.values()):
             times[:, position] = read_times(self.table, column)
@@ -88,6 +98,7 @@ class WideSheet(Sheet):
         setting = f"test.patterns.covariates.{name}"
         columns = [self.table.require(fill(pattern, item.name), setting) for item in items]
         self._used.update(columns)
+        self.table.fetch(columns)
         levels = self.table.settings.categories.get(name)
         parts = [self.table.covariate(column, levels) for column in columns]
         if any(part.dtype == "category" for part in parts):
@@ -100,9 +111,11 @@ class WideSheet(Sheet):
         return as_grid(pd.concat(parts), (len(self.persons), len(items)), person, item)
 
     def check_unused(self, declared: list[Item], covariates: Collection[str]) -> None:
-        expected = self._used | set(map(self.table.find, [*covariates, *self.test.exclude]))
+        expected = self._used | set(
+            map(self.table.find, [*covariates, *self.test.exclude, *self.table.filter_columns])
+        )
         expected |= {slot for item in declared for slot in (self.response_slot(item), self._time_slot(item))}
-        unused = [slot for slot in self.slots if slot not in expected]
+        self.unused = unused = [slot for slot in self.slots if slot not in expected]
         patterns = self.test.patterns
         if (
             unused
