@@ -1,6 +1,6 @@
 # Each prints a table of its results beside their targets. Run them on an idle machine; see docs/benchmarks.md.
 
-.PHONY: bench bench-native bench-commands bench-lltm bench-jags calibration
+.PHONY: bench bench-native bench-commands bench-lltm bench-jags bench-planted calibration
 
 bench: bench-native bench-commands bench-lltm bench-jags
 
@@ -16,6 +16,10 @@ bench-lltm: install
 
 bench-jags: install
 	$(BIN)/python benchmarks/jags_speed.py
+
+# PLANTED="--help" lists its settings.
+bench-planted: install
+	$(BIN)/python benchmarks/planted.py $(PLANTED)
 
 calibration: install
 	$(BIN)/pytest -n 2 -m slow tests/engines/native/test_calibration.py

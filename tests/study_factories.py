@@ -9,7 +9,8 @@ import psutil
 import yaml
 
 from irt_rg.config.study import load_study
-from irt_rg.study.replication import generate
+from irt_rg.study import simulated
+from irt_rg.study.values import Seeds
 
 TIMED_TRUTH = {
     "b": {"normal": {"sd": 1}},
@@ -51,7 +52,7 @@ def quick_study(**changes):
 
 def replicate(settings, condition="base", number=1):
     study = load_study(settings)
-    return generate(study.conditions[condition], study.seed, condition, number)
+    return simulated.replicate(study.conditions[condition], Seeds((study.seed, condition, number)))
 
 
 def write_study(settings, path):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from irt_rg.api.check import check
     from irt_rg.api.compare import compare
     from irt_rg.api.fit import fit, load
+    from irt_rg.api.generate import Simulated, generate
     from irt_rg.api.lltm import lltm
     from irt_rg.api.render import render
     from irt_rg.api.report import report
@@ -25,9 +26,11 @@ __all__ = [
     "InputError",
     "IrtRgError",
     "RunError",
+    "Simulated",
     "check",
     "compare",
     "fit",
+    "generate",
     "lltm",
     "load",
     "render",
@@ -35,12 +38,13 @@ __all__ = [
     "score",
     "simulate",
 ]
+_MODULES = {"load": "fit", "Simulated": "generate"}  # any other name is that of its module
 
 
 def __getattr__(name: str) -> Callable[..., Any]:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = import_module(f"{__name__}.api.{'fit' if name == 'load' else name}")
+    module = import_module(f"{__name__}.api.{_MODULES.get(name, name)}")
     function: Callable[..., Any] = getattr(module, name)
     return function
 

@@ -51,7 +51,7 @@ def test_models_see_the_same_data_and_ignoring_guesses_shows(result):
 
 def test_figures_are_drawn_and_no_label_becomes_a_path(result):
     drawn = {path.stem for path in (result.folder / "figures").glob("*.png")}
-    assert drawn == {"bias", "rmse", "coverage", "persons"}
+    assert drawn == {"bias", "rmse", "coverage", "persons", "outcomes"}
     assert len(saved_fits(result.folder)) == 4
 
 

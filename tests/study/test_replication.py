@@ -10,7 +10,7 @@ from irt_rg.config.study import load_study
 from irt_rg.data.dataset import MISSING
 from irt_rg.errors import InputError
 from irt_rg.study.layout import group_names
-from irt_rg.study.preflight import check_study
+from irt_rg.study.run import check_study
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 SHIPPED = [
@@ -43,12 +43,12 @@ def test_items_are_drawn_once_for_all_conditions_or_anew():
 
 def test_simulation_1_has_the_papers_design():
     found = replicate(CONFIGS / "sim1.yaml", "rg")
-    test, cells = found.data.test, found.generator.cells
+    test = found.data.test
     assert (found.data.scores.shape, len(test.pages), len(test.testlets)) == ((2000, 30), 22, 4)
-    low = cells.item % 10 < 5
-    assert_rate(found.guessed[low], 0.1)
-    assert_rate(found.guessed[~low], 0.2)
-    assert_rate(found.data.scores.ravel()[found.guessed], 0.25)
+    low = np.arange(30) % 10 < 5
+    assert_rate(found.guessed[:, low], 0.1)
+    assert_rate(found.guessed[:, ~low], 0.2)
+    assert_rate(found.data.scores[found.guessed], 0.25)
     assert not replicate(CONFIGS / "sim1.yaml", "no-rg").guessed.any()
 
 
@@ -57,7 +57,7 @@ def test_groups_guess_at_their_own_rates():
     group = group_names(found.data)
     for percent in (0, 20, 40, 60, 80):
         assert (group == f"{percent}%").sum() == 500
-        assert_rate(found.guessed.reshape(2500, 30)[group == f"{percent}%"], percent / 100)
+        assert_rate(found.guessed[group == f"{percent}%"], percent / 100)
 
 
 def test_booklets_have_their_shares_within_each_group():
@@ -84,8 +84,8 @@ def test_random_orders_keep_testlets_together_and_guessing_follows_the_position(
     assert (np.sort(rank, axis=1) == np.arange(8)).all()
     assert (np.diff(rank[:, 3:6]) == 1).all()
     assert_rate(rank[:, 0] == 0, 1 / 5)
-    assert_rate(found.guessed[rank.ravel() == 0], 1 / (1 + np.e))
-    assert_rate(found.guessed[rank.ravel() == 7], np.e / (1 + np.e))
+    assert_rate(found.guessed[rank == 0], 1 / (1 + np.e))
+    assert_rate(found.guessed[rank == 7], np.e / (1 + np.e))
 
 
 def test_pages_go_missing_at_the_stated_rate():

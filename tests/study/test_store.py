@@ -35,7 +35,7 @@ def saved(out, study, **options):
         ({"seed": 2}, "`seed` was 1"),
         ({"truth": {"eta": [0, 0.6], "var_theta": 1}}, "conditions.base.truth.eta"),
         ({"draw_items": "each"}, "draw_items"),
-        ({"sampler": {"engine": "native"}}, "sampler.engine"),
+        ({"sampler": {"engine": "jags"}}, "sampler.engine"),
         ({"models": {"ml": LLTM}}, "models.ml.method"),
         ({"conditions": {"other": {}}}, "`conditions.base` is gone"),
     ],

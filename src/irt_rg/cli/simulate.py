@@ -12,6 +12,7 @@ from irt_rg.cli.options import FILE, output_options
 
 @click.command("simulate", short_help="Run a replication study: generate, fit and summarise.")
 @click.argument("study", type=FILE)
+@click.option("--functions", type=FILE, help="Run this Python file, for the functions that the study names.")
 @click.option("--replications", type=click.IntRange(1), metavar="N", help="In place of the study's number.")
 @click.option("--condition", multiple=True, metavar="NAME", help="Do only this condition now. Repeatable.")
 @click.option("--model", multiple=True, metavar="LABEL", help="Fit only this model now. Repeatable.")
@@ -22,7 +23,7 @@ from irt_rg.cli.options import FILE, output_options
 @click.option("--summary-only", is_flag=True, help="Summarise the fits saved so far; fit nothing.")
 @click.option("--figures/--no-figures", default=True, help="Draw the figures, or only write the tables.")
 @output_options("results/ and the study's name")
-def command(study: Path, out: Path | None, **flags: Any) -> None:
+def command(study: Path, out: Path | None, functions: Path | None, **flags: Any) -> None:
     """Generate data as STUDY (a YAML file) describes, fit its models, and report their recovery.
 
     Each fit is saved when it ends, and the same command resumes. Exits 3 if a fit failed or did not converge.
@@ -30,7 +31,7 @@ def command(study: Path, out: Path | None, **flags: Any) -> None:
     from irt_rg.api.simulate import simulate
 
     default = Path("results") / (study.stem + ("-data" if flags["data_only"] else ""))
-    result = simulate(study, out or default, **flags)
+    result = simulate(study, out or default, functions=functions or (), **flags)
     if isinstance(result, Path):
         click.echo(f"The simulated data sets are in {result}")
         return

@@ -2,18 +2,28 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from irt_rg.config.base import Settings, Text
-from irt_rg.config.model import ModelSettings
+from irt_rg.config.model import PRESETS, ModelSettings
 from irt_rg.config.sampler import SamplerSettings
-from irt_rg.config.study_design import Design, with_formulas_only
-from irt_rg.config.study_values import Label
+from irt_rg.config.study_design import (
+    DESIGN_KEYS,
+    AnyDesign,
+    Argument,
+    Design,
+    Label,
+    OwnDesign,
+    design_kind,
+    with_formulas_only,
+)
+from irt_rg.config.study_functions import Function, Functions, find_function, load_functions
 from irt_rg.config.validation import validate
 from irt_rg.config.yaml_file import read_yaml
 from irt_rg.errors import InputError
@@ -25,7 +35,11 @@ MAX_CONDITIONS = 5_000
 MAX_FITS = 2_000_000
 BASE_CONDITION = "base"
 # A condition changes these one key at a time, and replaces any other setting whole.
-MERGED_SETTINGS = ("test", "generate", "truth", "item_columns", "person_columns")
+MERGED_SETTINGS = (
+    *("test", "generate", "truth", "item_columns", "person_columns"),
+    *("departures", "planted", "arguments"),
+)
+THRESHOLD_METHODS = ("fixed", "nt10", "cump", "mixture")
 
 
 class FittedModel(ModelSettings):
@@ -49,6 +63,27 @@ class FittedModel(ModelSettings):
         return ModelSettings(**{name: getattr(self, name) for name in ModelSettings.model_fields})
 
 
+class ThresholdMethod(Settings):
+    """A rule that flags responses, and fits nothing."""
+
+    method: str
+    seconds: PositiveFloat = 3.0
+
+    @model_validator(mode="after")
+    def _only_fixed_has_seconds(self) -> Self:
+        if self.seconds != type(self).model_fields["seconds"].default and self.method != "fixed":
+            raise ValueError("only `method: fixed` takes `seconds`")
+        return self
+
+
+class OwnMethod(Settings):
+    method: Function
+    arguments: dict[Label, Argument] = Field(default_factory=dict)
+
+
+type Method = FittedModel | ThresholdMethod | OwnMethod
+
+
 class StudySettings(Settings):
     """What a study's file holds beside the design that its conditions share."""
 
@@ -58,13 +93,16 @@ class StudySettings(Settings):
     conditions: dict[Label, Changes | None] = Field(default_factory=dict)
     factors: dict[Label, list[Any] | dict[Label, Changes | None]] = Field(default_factory=dict)
     models: dict[Label, Changes | None] = Field(min_length=1)
+    outcomes: list[Any] = Field(default_factory=list)
     priors: Changes = Field(default_factory=dict)
-    sampler: SamplerSettings = SamplerSettings()
+    sampler: SamplerSettings = SamplerSettings(engine="native")
 
     @field_validator("models", mode="before")
     @classmethod
     def _listed_models_are_presets(cls, given: Any) -> Any:
-        return dict.fromkeys(map(str, given)) if isinstance(given, list) else given
+        if not isinstance(given, list):
+            return given
+        return {str(getattr(m, "__name__", m)): {"method": m} if callable(m) else None for m in given}
 
     @field_validator("factors")
     @classmethod
@@ -83,7 +121,12 @@ class StudySettings(Settings):
             raise ValueError("each replication derives its own seed: give `seed` at the top of the study")
         if "workers" in sampler.model_fields_set:
             raise ValueError("a study runs whole fits in parallel: use --workers")
-        return sampler
+        # One engine for every model, condition and machine.
+        return (
+            sampler
+            if "engine" in sampler.model_fields_set
+            else sampler.model_copy(update={"engine": "native"})
+        )
 
 
 @dataclass(frozen=True)
@@ -92,9 +135,10 @@ class Study:
     title: str
     seed: int
     replications: int
-    conditions: dict[str, Design]
-    models: dict[str, FittedModel]
+    conditions: dict[str, AnyDesign]
+    models: dict[str, Method]
     sampler: SamplerSettings
+    outcomes: tuple[Function, ...] = ()
 
 
 def load_study(
@@ -102,6 +146,7 @@ def load_study(
     replications: int | None = None,
     engine: str | None = None,
     defaults: Callable[[Changes], Changes] = dict,
+    functions: Functions = (),
 ) -> Study:
     """The study in a YAML file or a mapping, with every condition and model spelled out.
 
@@ -114,9 +159,10 @@ def load_study(
         given["replications"] = replications
     if engine and isinstance(sampler := given.get("sampler", {}), dict):
         given["sampler"] = sampler | {"engine": engine}
+    design_keys = [key for keys in DESIGN_KEYS.values() for key in keys]
     for key in given:
-        choose(key, [*StudySettings.model_fields, *Design.model_fields], f"{name}: unknown key")
-    shared = {key: given.pop(key) for key in Design.model_fields if key in given}
+        choose(key, [*StudySettings.model_fields, *design_keys], f"{name}: unknown key")
+    shared = {key: given.pop(key) for key in design_keys if key in given}
     settings = validate(StudySettings, given, name)
 
     cells = math.prod(map(len, settings.factors.values())) * max(len(settings.conditions), 1)
@@ -125,23 +171,34 @@ def load_study(
             f"{name}: {cells:,} conditions x {len(settings.models)} models x {settings.replications:,} "
             f"replications is over the limits of {MAX_CONDITIONS:,} conditions and {MAX_FITS:,} fits."
         )
-    conditions = {}
+    known, conditions = load_functions(functions), {}
     for condition, changes in _cross(settings).items():
         where = name if condition == BASE_CONDITION else f"{name}, condition {condition}"
         design = _changed(shared, changes)
-        conditions[condition] = validate(Design, design, where)
+        conditions[condition] = _design(design, known, where)
         if lost := [setting for change in changes for setting in _overruled(change, design)]:
             raise InputError(
                 f"{where}: a later factor replaces `{lost[0]}`, so the condition would not be what its name "
                 "says. Set it in one factor only, or list the combinations in `conditions`."
             )
     models = {
-        label: _fitted_model(label, model or {}, settings.priors, f"{name}, model {label}")
+        label: _method(label, model or {}, settings.priors, known, f"{name}, model {label}")
         for label, model in settings.models.items()
     }
-    return Study(
-        name, settings.title, settings.seed, settings.replications, conditions, models, settings.sampler
-    )
+    with located(f"{name}, outcomes"):
+        outcomes = tuple(
+            find_function(given, known, ["data", "estimates"], {}) for given in settings.outcomes
+        )
+    title, seed, count = settings.title, settings.seed, settings.replications
+    return Study(name, title, seed, count, conditions, models, settings.sampler, outcomes)
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
 
 
 def choose(name: str, known: list[str], complaint: str) -> str:
@@ -197,7 +254,29 @@ def _without_nulls(settings: Changes) -> Changes:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _fitted_model(label: str, given: Changes, shared_priors: Changes, source: str) -> FittedModel:
+def _design(given: Changes, known: Mapping[str, Callable], where: str) -> AnyDesign:
+    kind = design_kind(given)
+    own = DESIGN_KEYS[kind]
+    with located(where):
+        if kind is not Design and (foreign := [key for key in given if key not in own]):
+            raise InputError(f"`{foreign[0]}` cannot go with `{own[0]}`, which makes the data alone.")
+        if kind is OwnDesign:
+            generator = find_function(given["generator"], known, ["rng"], given.get("arguments"))
+            given = given | {"generator": generator}
+    return validate(kind, given, where)
+
+
+def _method(label: str, given: Changes, priors: Changes, known: Mapping[str, Callable], where: str) -> Method:
+    """A label that is no preset may stand for the method."""
+    is_method = fold(label) in THRESHOLD_METHODS or (label in known and label not in PRESETS)
+    method = given.get("method", label if is_method and "name" not in given else "bayes")
+    if isinstance(method, str) and fold(method) in THRESHOLD_METHODS:
+        return validate(ThresholdMethod, given | {"method": fold(method)}, where)
+    if not (isinstance(method, str) and fold(method) in ("bayes", "ml")):
+        with located(where):
+            built_in = ("bayes", "ml", *THRESHOLD_METHODS)
+            function = find_function(method, known, ["data", "rng"], given.get("arguments"), built_in)
+        return validate(OwnMethod, given | {"method": function}, where)
     own_priors = given.get("priors", {})
-    priors = shared_priors | own_priors if isinstance(own_priors, dict) else own_priors
-    return validate(FittedModel, {"name": label} | given | {"priors": priors}, source)
+    priors = priors | own_priors if isinstance(own_priors, dict) else own_priors
+    return validate(FittedModel, {"name": label} | given | {"priors": priors}, where)

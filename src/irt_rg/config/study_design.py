@@ -1,17 +1,75 @@
-"""One condition of a study: the test, the persons, the generating model and its true values."""
+"""One condition of a study: data from a model, from a real test with planted guesses, or from a function."""
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Discriminator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    StrictBool,
+    StrictInt,
+    Tag,
+    field_validator,
+    model_validator,
+)
 
-from irt_rg.config.base import Settings
+from irt_rg.config.base import Settings, Text
 from irt_rg.config.formula import FEATURE_KEYS, is_formula
 from irt_rg.config.model import ModelSettings
-from irt_rg.config.study_values import Label, Value
-
-type Options = Annotated[int, Field(ge=2)] | Literal["open"]
+from irt_rg.config.priors import Normal
+from irt_rg.config.study_functions import Function
 
 GENERATING_PRIORS = {"untimed_pi_sd"}  # a spread of the items that is a setting, and not a parameter
+
+type Options = Annotated[int, Field(ge=2)] | Literal["open"]
+type Share = Annotated[float, Field(ge=0, le=1)]
+type Label = Annotated[Text, Field(min_length=1)]
+type Entry = Annotated[float | str, Field(union_mode="left_to_right")]  # a number wherever it can be one
+type Argument = Annotated[
+    StrictBool | StrictInt | float | str | list[Argument] | dict[str, Argument] | None,
+    Field(union_mode="left_to_right"),
+]
+type Entries = Annotated[tuple[Entry, ...], Field(min_length=1)]
+
+
+class Distribution(Settings):
+    """Exactly one way of making as many values as are needed."""
+
+    normal: Normal | None = None
+    lognormal: Normal | None = None  # the moments are those of the logarithm
+    uniform: tuple[float, float] | None = None
+    beta: tuple[PositiveFloat, PositiveFloat] | None = None
+    choice: Entries | None = None  # drawn with equal probabilities
+    cycle: Entries | None = None  # repeated in order
+
+    @model_validator(mode="after")
+    def _is_one_distribution(self) -> Self:
+        kinds = type(self).model_fields
+        if sum(getattr(self, kind) is not None for kind in kinds) != 1:
+            raise ValueError(f"give exactly one of {', '.join(kinds)}")
+        if self.uniform and self.uniform[0] > self.uniform[1]:
+            raise ValueError("`uniform` is [lowest, highest]")
+        return self
+
+
+def _form(value: Any) -> str:
+    if isinstance(value, dict):
+        by_label = value and not any(isinstance(entry, dict | list | tuple) for entry in value.values())
+        return "by label" if by_label else "distribution"
+    if isinstance(value, Distribution):
+        return "distribution"
+    return "list" if isinstance(value, list | tuple) else "number"
+
+
+type Value = Annotated[
+    Annotated[float, Tag("number")]
+    | Annotated[Entries, Tag("list")]
+    | Annotated[dict[Label, Entry], Tag("by label")]
+    | Annotated[Distribution, Tag("distribution")],
+    Discriminator(_form),
+]
 
 
 class Block(Settings):
@@ -56,8 +114,24 @@ class Booklet(Settings):
     share: PositiveFloat = 1.0
 
 
+class Departures(Settings):
+    """Ways in which the data break the generating model."""
+
+    skewed_times: float | None = Field(default=None, ge=0.1)  # the shape of gamma solution times
+    breaks: Share = 0.0
+    break_seconds: tuple[PositiveFloat, PositiveFloat] = (120.0, 900.0)
+    return_visits: Share = 0.0
+    whole_test_guessers: Share = 0.0
+    giving_up: Share = 0.0
+    guess_accuracy: Share | None = None
+    rapid_skips: Share = 0.0
+    rapid_seconds: PositiveFloat = 2.5
+    time_limit: PositiveFloat | None = None
+    rounding: NonNegativeFloat = 0.0
+
+
 class Design(Settings):
-    """Everything that determines a condition's data, but the seed."""
+    """Everything that determines a condition's simulated data, but the seed."""
 
     persons: int = Field(ge=2)
     test: Layout
@@ -69,6 +143,7 @@ class Design(Settings):
     draw_items: Literal["once", "each"] = "once"
     generate: ModelSettings
     truth: dict[str, Value]
+    departures: Departures = Departures()
 
     @field_validator("groups", mode="before")
     @classmethod
@@ -83,7 +158,8 @@ class Design(Settings):
         priors = given.get("priors", {})
         if not isinstance(priors, dict) or set(priors) - GENERATING_PRIORS:
             raise ValueError("data are generated from `truth`; priors belong to the fitted `models`")
-        return given | {"priors": priors | {"pi": "pooled"}}  # which allows every kind of guessing
+        # The pooled prior allows every kind of guessing.
+        return {"name": "mtm-rg"} | given | {"priors": priors | {"pi": "pooled"}}
 
     @field_validator("generate")
     @classmethod
@@ -97,6 +173,38 @@ class Design(Settings):
         if clashes := sorted(taken & set(columns)):
             raise ValueError(f"`{clashes[0]}` is a column that the study makes itself: choose another name")
         return columns
+
+
+class Planting(Settings):
+    config: Any = Field(default=None, exclude=True)  # as for a fit; the data count, and not their place
+    rate: Share
+    seconds: PositiveFloat = 2.5
+    doubtful_seconds: NonNegativeFloat = 5.0
+
+
+class PlantedDesign(Settings):
+    planted: Planting
+    # The real test and its fingerprint, once it is read. It travels with each task.
+    dataset: Any = Field(default=None, exclude=True)
+    data: str = ""
+
+
+class OwnDesign(Settings):
+    generator: Function
+    arguments: dict[Label, Argument] = Field(default_factory=dict)
+
+
+type AnyDesign = Design | PlantedDesign | OwnDesign
+
+DESIGN_KEYS = {
+    Design: (*Design.model_fields,),
+    PlantedDesign: ("planted",),
+    OwnDesign: (*OwnDesign.model_fields,),
+}
+
+
+def design_kind(given: dict[str, Any]) -> type[AnyDesign]:
+    return PlantedDesign if "planted" in given else OwnDesign if "generator" in given else Design
 
 
 def with_formulas_only(model: ModelSettings) -> ModelSettings:

@@ -10,9 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from irt_rg.present.figures import GREY, figure_style, new_figure, save_figure, short_label
-from irt_rg.study.monte_carlo import ALL
-from irt_rg.study.recovery import NOMINAL
 
+NOMINAL = 0.95
 PANELS_IN_A_ROW = 5
 TALLEST = 60  # inches
 LINE_STYLES = ("-", "--", ":", "-.")
@@ -22,12 +21,14 @@ def write_figures(tables: dict[str, pd.DataFrame], folder: Path) -> None:
     folder.mkdir()
     with figure_style():
         if "families" in tables:
-            families = tables["families"][tables["families"]["format"] == ALL]
+            families = tables["families"][tables["families"]["format"] == "all"]
             for measure, title in _FAMILY_TITLES.items():
                 if not (rows := families.dropna(subset=measure)).empty:
                     save_figure(_family_figure(rows, measure, title), folder / measure)
         if "recovery" in tables and not (rows := tables["recovery"].dropna(subset="power")).empty:
             save_figure(_power_figure(rows), folder / "power")
+        if "outcomes" in tables:
+            save_figure(_outcome_figure(tables["outcomes"]), folder / "outcomes")
         if "persons" in tables:
             save_figure(_person_figure(tables["persons"]), folder / "persons")
 
@@ -55,6 +56,12 @@ def _power_figure(recovery: pd.DataFrame) -> Figure:
     return _dot_panels(
         rows, "Share of 95% intervals that exclude 0, with two Monte Carlo errors", 1 - NOMINAL
     )
+
+
+def _outcome_figure(outcomes: pd.DataFrame) -> Figure:
+    low, high = (outcomes["mean"] + k * outcomes["mean_mcse"] for k in (-2, 2))
+    rows = outcomes.assign(panel=outcomes["outcome"], value=outcomes["mean"], low=low, high=high)
+    return _dot_panels(rows, "Outcomes: the mean, with two Monte Carlo errors", 0.0)
 
 
 def _dot_panels(rows: pd.DataFrame, title: str, reference: float) -> Figure:

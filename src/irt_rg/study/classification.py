@@ -1,34 +1,68 @@
-"""How well guesses are told from solutions."""
+"""How well guesses are told from solutions, and how far the guessing rate errs."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irt_rg.data.dataset import MISSING
 from irt_rg.model.likelihood import logistic
-from irt_rg.model.specification import Model
-from irt_rg.study.layout import group_names, page_formats
-from irt_rg.study.monte_carlo import ALL
+from irt_rg.study.layout import ALL, group_names, page_formats
+from irt_rg.study.methods import Estimates
+from irt_rg.study.replication import Replication
 
 # Probabilities are kept as counts in bins of 0.1 in the logit, with an edge at one half.
 EDGES = logistic(np.arange(-100, 101) / 10)
 FLAGGED_FROM = int(np.searchsorted(EDGES, 0.5)) + 1
+WRONG_RATE = 0.01  # a stated rate that is further from the truth is wrong
 MEASURES = ["true_rate", "estimated_rate", "sensitivity", "specificity", "precision", "auc", "brier"]
 
 
-def tally_guesses(model: Model, guessed: NDArray[np.bool_], probability: NDArray) -> pd.DataFrame:
-    """The responses of one fit, counted by group, item format and probability of being a guess."""
-    cells = model.cells
-    groups = pd.Categorical(names := group_names(model.data), pd.unique(names))
-    formats = pd.Categorical(page_formats(model.test)[model.test.item_page])
+def guessing_outcomes(replication: Replication, found: Estimates) -> dict[str, float]:
+    """The outcomes of one fit. Those of guesses are shares of the counted answers, so that they add up."""
+    assert replication.guessed is not None
+    counted, omitted = replication.counted, replication.data.omitted
+    guessed = replication.guessed[counted]
+    outcomes, rate = {"true_rate": guessed.mean()}, found.stated.get("rate")
+    if found.guessed is not None:
+        probability = np.nan_to_num(found.guessed)
+        rate, flagged = probability[counted].mean(), probability[counted] > 0.5
+        outcomes["wrong_flags"] = (flagged != guessed).mean()
+        outcomes["false_flags"] = (flagged & ~guessed).mean()
+        outcomes["missed_guesses"] = (~flagged & guessed).mean()
+        if omitted is not None and replication.known is None:
+            cells = counted.sum() + omitted.sum()
+            outcomes["true_skip_rate"] = replication.guessed[omitted].sum() / cells
+            outcomes["skip_rate"] = probability[omitted].sum() / cells
+    if rate is None:
+        return {}
+    error = rate - guessed.mean()
+    outcomes |= {"rate": rate, "rate_error": error, "rate_abs_error": abs(error)}
+    if "verdict" in found.details:
+        outcomes["rate_stated"] = "rate" in found.stated
+        outcomes["wrong_rate_stated"] = "rate" in found.stated and abs(error) > WRONG_RATE
+    # A stated interval is about every answer, and a real test's own guesses are not known.
+    if {"rate_lower", "rate_upper"} <= found.stated.keys() and replication.known is None and guessed.any():
+        outcomes["rate_covered"] = found.stated["rate_lower"] <= guessed.mean() <= found.stated["rate_upper"]
+    return {name: float(value) for name, value in outcomes.items()}
+
+
+def tally_guesses(replication: Replication, probabilities: NDArray) -> pd.DataFrame:
+    """The answers of one fit, counted by group, item format and probability of being a guess."""
+    assert replication.guessed is not None
+    data = replication.data
+    person, item = np.nonzero(data.scores != MISSING if replication.known is None else replication.known)
+    guessed, probability = replication.guessed[person, item], np.nan_to_num(probabilities[person, item])
+    groups = pd.Categorical(names := group_names(data), pd.unique(names))
+    formats = pd.Categorical(page_formats(data.test)[data.test.item_page])
     responses = pd.DataFrame(
         {
-            "group": groups[cells.person],
-            "format": formats[cells.item],
+            "group": groups[person],
+            "format": formats[item],
             "bin": np.searchsorted(EDGES, probability),
             "responses": 1,
             "guesses": guessed.astype(int),
-            "probability": probability.astype(float),
-            "squared_error": (probability.astype(float) - guessed) ** 2,
+            "probability": probability,
+            "squared_error": (probability - guessed) ** 2,
         }
     )
     return responses.groupby(["group", "format", "bin"], observed=True).sum().reset_index()

@@ -10,16 +10,15 @@ from irt_rg.config.study import choose
 from irt_rg.config.study_design import Design, Layout
 from irt_rg.data.dataset import MISSING, NONE, Dataset, Structure
 from irt_rg.errors import InputError
-from irt_rg.study.seeds import Seeds
-from irt_rg.study.values import expand
+from irt_rg.study.values import Seeds, expand
 
-EVERYONE = "all"
+ALL = "all"  # the group, or the format, that pools the others
 
 
 def blank_dataset(design: Design, item_seeds: Seeds, seeds: Seeds) -> Dataset:
     """Placeholders wherever a score or a time will be observed."""
     test = build_structure(design.test)
-    group = np.repeat(list(design.groups) or [EVERYONE], _apportion(design, list(design.groups.values())))
+    group = np.repeat(list(design.groups) or [ALL], _apportion(design, list(design.groups.values())))
     given = _booklet_pages(design, test)
     seen = given & (seeds.stream("missing").random(given.shape) >= design.missing)
 
@@ -82,7 +81,7 @@ def page_formats(test: Structure) -> NDArray[np.str_]:
 
 def group_names(data: Dataset) -> NDArray[np.str_]:
     """Each person's group."""
-    return np.array(data.person_table.get("group", [EVERYONE] * len(data.persons)), str)
+    return np.array(data.person_table.get("group", [ALL] * len(data.persons)), str)
 
 
 def _apportion(design: Design, shares: Sequence[float]) -> NDArray[np.intp]:

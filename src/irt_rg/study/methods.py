@@ -1,28 +1,67 @@
-"""The ways of estimating a model in a study. Each gives its estimates in one form."""
+"""The ways of analysing a data set in a study. Each gives its estimates in one form."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irt_rg.analysis.thresholds import find_thresholds, own_times, rapid_flags
 from irt_rg.config.sampler import SamplerSettings
+from irt_rg.config.study import Method, OwnMethod, ThresholdMethod
+from irt_rg.errors import InputError
+from irt_rg.model.checks import check_model
 from irt_rg.model.specification import Model
+from irt_rg.study.replication import Replication, on_grid
+from irt_rg.study.simulated import PERSON_PARAMETERS, aligned, as_frames, with_labels
+from irt_rg.study.values import Seeds
+from irt_rg.text import listing
 
 ESTIMATE_COLUMNS = ["parameter", "label", "estimate", "se", "lower", "upper", "psrf", "ess_bulk"]
+SUFFIXES = {"estimate": "", "se": "_se", "lower": "_lower", "upper": "_upper"}  # of a user's estimates
+RATE = ("rate", "rate_lower", "rate_upper")
 
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    parameters: pd.DataFrame  # those of ESTIMATE_COLUMNS that the method has
+    parameters: pd.DataFrame = field(default_factory=pd.DataFrame)  # those of ESTIMATE_COLUMNS that it has
+    persons: pd.DataFrame = field(default_factory=pd.DataFrame)  # as in persons.csv, in the data's order
+    guessed: NDArray | None = None  # persons x items: the probability of a guess or of a rapid skip
+    stated: dict[str, float] = field(default_factory=dict)  # those of RATE that it tells its user
     converged: bool = True
-    persons: pd.DataFrame | None = None  # as in a fit's persons.csv
-    guess_probability: NDArray | None = None  # for each of `model.cells`
     details: dict[str, Any] = field(default_factory=dict)  # further columns of fits.csv
+    model: Model | None = None
+
+
+def estimate(method: Method, replication: Replication, sampler: SamplerSettings, seeds: Seeds) -> Estimates:
+    if isinstance(method, OwnMethod):
+        found = method.method(as_frames(replication), seeds.for_user("method"), **method.arguments)
+        if not isinstance(found, Mapping):
+            raise InputError(f"`{method.method.name}` returned {type(found).__name__}, not a dict.")
+        return _from_mapping(dict(found), replication)
+    if isinstance(method, ThresholdMethod):
+        return Estimates(guessed=_flags(replication, method.method, method.seconds))
+    model = replication.model(method.settings)
+    check_model(model)
+    if method.method == "ml":
+        from irt_rg.analysis.difficulty.replication import estimate as maximise
+
+        return Estimates(maximise(model), model=model)
+    return _bayes(model, sampler.model_copy(update={"seed": seeds.number("sampler"), "workers": 1}))
+
+
+def _flags(replication: Replication, rule: str, seconds: float) -> NDArray:
+    """An item for which the rule finds no threshold has no flags."""
+    if not replication.data.timed_pages.any():
+        raise InputError("A threshold needs response times, and the data have none.")
+    thresholds = find_thresholds(replication.data, seconds)[rule].seconds
+    return (rapid_flags(own_times(replication.data), thresholds) == 1).astype(float)
 
 
 def _bayes(model: Model, sampler: SamplerSettings) -> Estimates:
+    from irt_rg.analysis.guessing.check import assess_guessing
     from irt_rg.engines.sampling.run import sample
 
     posterior = sample(model, sampler)
@@ -30,22 +69,61 @@ def _bayes(model: Model, sampler: SamplerSettings) -> Estimates:
     run = posterior.run
     details = {"engine": run["engine"], "iterations": run["iterations"], "dic": run["dic"]["dic"]}
     details["divergences"] = run["statistics"]["divergences"]
-    return Estimates(
-        posterior.summary.rename(columns=names),
-        posterior.converged,
-        posterior.persons,
-        posterior.guess_probability,
-        details,
-    )
+    guessed, stated = None, {}
+    if (check := assess_guessing(posterior)) and posterior.guess_probability is not None:
+        guessed, details["verdict"] = on_grid(model, posterior.guess_probability), check.verdict
+        if check.rate is not None:
+            stated = {"rate": check.rate}
+    summary = posterior.summary.rename(columns=names)
+    return Estimates(summary, posterior.persons, guessed, stated, posterior.converged, details, model)
 
 
-def _marginal_likelihood(model: Model, _: SamplerSettings) -> Estimates:
-    from irt_rg.analysis.difficulty.replication import estimate
+def _from_mapping(found: dict[str, Any], replication: Replication) -> Estimates:
+    converged = bool(found.pop("converged", True))
+    details = {"verdict": str(found.pop("verdict"))} if "verdict" in found else {}
+    guessed = aligned("guessed", found.pop("guessed"), replication) if "guessed" in found else None
+    if guessed is not None and ((guessed < 0) | (guessed > 1)).any():
+        raise InputError("`guessed` holds flags or probabilities, from 0 to 1.")
+    stated = {name: float(value) for name in RATE if (value := found.pop(name, None)) is not None}
+    extras = {name + suffix for name in found for suffix in SUFFIXES.values() if suffix}
+    parameters, persons = [], pd.DataFrame(index=list(replication.data.persons))
+    for name in (name for name in found if name not in extras):
+        columns = {
+            column: _as_series(name, found[name + suffix], replication)
+            for column, suffix in SUFFIXES.items()
+            if name + suffix in found
+        }
+        table = pd.DataFrame(columns, dtype=float)
+        if name not in PERSON_PARAMETERS:
+            parameters.append(table.rename_axis("label").reset_index().assign(parameter=name))
+        elif len(strangers := table.index.difference(persons.index)):
+            raise InputError(f"`{name}` is given for {listing(strangers)}, who are not among the persons.")
+        else:
+            persons[name], persons[f"{name}_sd"] = table["estimate"], table.get("se", np.nan)
+    table = pd.concat(parameters, ignore_index=True) if parameters else pd.DataFrame()
+    return Estimates(table, persons.reset_index(drop=True), guessed, stated, converged, details)
 
-    return Estimates(estimate(model))
+
+def _as_series(name: str, value: Any, replication: Replication) -> pd.Series:
+    value = with_labels(name, value, replication)
+    if isinstance(value, pd.DataFrame):
+        raise InputError(f"the estimate `{name}` is a table. Give a number, an array or a Series.")
+    return value if isinstance(value, pd.Series) else pd.Series({"": value})
 
 
-METHODS: dict[str, Callable[[Model, SamplerSettings], Estimates]] = {
-    "bayes": _bayes,
-    "ml": _marginal_likelihood,
-}
+def as_mapping(found: Estimates, replication: Replication) -> dict[str, Any]:
+    """Any method's estimates, in the form that a user's method returns."""
+    persons, items = pd.Index(replication.data.persons, name="person"), list(replication.data.test.items)
+    mapping: dict[str, Any] = {"converged": found.converged, **found.stated}
+    if "verdict" in found.details:
+        mapping["verdict"] = found.details["verdict"]
+    if found.guessed is not None:
+        mapping["guessed"] = pd.DataFrame(found.guessed, persons, items, copy=True)
+    for name, rows in found.parameters.groupby("parameter", sort=False) if len(found.parameters) else ():
+        rows = rows.fillna({"label": ""}).set_index("label")
+        for column in rows.columns.intersection(list(SUFFIXES)):
+            mapping[f"{name}{SUFFIXES[column]}"] = rows[column].get("", rows[column])
+    for name in found.persons.columns.intersection(list(PERSON_PARAMETERS)):
+        mapping[name] = found.persons[name].set_axis(persons)
+        mapping[f"{name}_se"] = found.persons[f"{name}_sd"].set_axis(persons)
+    return mapping

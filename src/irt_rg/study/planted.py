@@ -1,8 +1,10 @@
 """Guesses planted in a real test, which give real times a known truth."""
 
+import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import expit
@@ -61,3 +63,14 @@ def with_mean(logit: NDArray, share: float) -> NDArray:
     if share in (0, 1):
         return np.full(len(logit), float(share))
     return expit(logit + brentq(lambda shift: expit(logit + shift).mean() - share, -100, 100))
+
+
+def fingerprint(data: Dataset) -> str:
+    """A digest of all that a method sees of a real test."""
+    test, digest = data.test, hashlib.sha256(repr((data.persons, data.test.items)).encode())
+    arrays = [data.scores, data.seconds, data.omitted, test.item_page, test.item_testlet, test.options]
+    for array in [*arrays, data.clock.step, data.clock.nearest, data.clock.limits]:
+        digest.update(np.nan_to_num(np.asarray(array, np.float32), nan=-1).tobytes())
+    for table in (data.item_table, data.person_table, *map(pd.DataFrame, data.response_columns.values())):
+        digest.update(table.to_csv(lineterminator="\n").encode())
+    return digest.hexdigest()[:12]

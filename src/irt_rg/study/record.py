@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+CONVERGED, NOT_CONVERGED, FAILED = "converged", "not converged", "failed"
+
 
 @dataclass(frozen=True, eq=False)
 class Record:

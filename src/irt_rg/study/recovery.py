@@ -1,18 +1,44 @@
-"""Bias, RMSE, coverage and power of the item and population parameters, for one model in one condition.
+"""Bias, RMSE, coverage and power of the parameters and the persons, for one model in one condition.
 
 The Monte Carlo errors are the usual ones: SD / sqrt(n) of a mean, binomial of a share, and the delta
 method's of an RMSE.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from irt_rg.study.monte_carlo import ALL, clustered_mean
+from irt_rg.study.layout import ALL
 from irt_rg.study.targets import on_boundary
 
 COEFFICIENTS = ("eta", "eta_beta", "eta_a", "delta", "effect_theta", "effect_tau")
 NOMINAL = 0.95
 KEYS = ["parameter", "label"]
+PERSON_MEASURES = ["correlation", "bias", "rmse", "se", "coverage"]
+Z_95 = 1.959964
+
+
+def average(table: pd.DataFrame, keys: list[str], columns: list[str]) -> pd.DataFrame:
+    """For each value of `keys`, the mean and its standard error; `table` has a row for each replication."""
+    groups = table.groupby(keys, sort=False)[columns]
+    means, errors = groups.mean(), groups.sem()
+    named = {
+        name + suffix: part[name] for name in columns for suffix, part in (("", means), ("_mcse", errors))
+    }
+    return pd.DataFrame(named | {"replications": groups.size()}).reset_index()
+
+
+def clustered_mean(values: pd.Series, replication: pd.Series, weights: pd.Series) -> tuple[float, float]:
+    """A weighted mean, and an error that allows for dependence among the estimates of one replication."""
+    weights = weights.where(values.notna(), 0)
+    if not (total := weights.sum()):
+        return np.nan, np.nan
+    mean = (weights * values).sum() / total
+    influence = (weights * (values - mean) / total)[weights > 0].groupby(replication).sum()
+    count = len(influence)
+    return mean, np.sqrt((influence**2).sum() * count / (count - 1)) if count > 1 else np.nan
 
 
 def scored(estimates: pd.DataFrame) -> pd.DataFrame:
@@ -99,3 +125,39 @@ def _coverage_z(coverage: float, error: float, intervals: int, labels: int) -> f
     if labels == 1 or error < 1e-12:
         error = np.sqrt(NOMINAL * (1 - NOMINAL) / intervals)
     return (coverage - NOMINAL) / error
+
+
+def person_recovery(persons: pd.DataFrame) -> list[dict]:
+    """The measures of one fit, for each person parameter that has true values."""
+    rows = []
+    groups = list(_groups(persons["group"].to_numpy()))
+    for name in (column.removesuffix("_true") for column in persons.columns if column.endswith("_true")):
+        values = persons[[f"{name}_true", name, f"{name}_sd"]].to_numpy(float)
+        known = np.isfinite(values[:, :2]).all(axis=1)
+        for group, pooled, members in groups:
+            if (chosen := values[members & known]).size:
+                row = {"parameter": name, "group": group, "pooled": pooled}
+                rows.append(row | _person_measures(name, *chosen.T))
+    return rows
+
+
+def _groups(group: NDArray) -> Iterator[tuple[str, bool, NDArray[np.bool_]]]:
+    """Each group; the first two together, the first three, and so on; and everyone."""
+    index, names = pd.factorize(group)
+    if len(names) > 1:
+        yield from ((name, False, index == k) for k, name in enumerate(names))
+    yield from ((f"{names[0]} to {names[k]}", True, index <= k) for k in range(1, len(names) - 1))
+    yield ALL, True, index >= 0
+
+
+def _person_measures(name: str, true: NDArray, estimate: NDArray, se: NDArray) -> dict[str, float]:
+    error = estimate - true
+    both_vary = np.ptp(true) > 1e-6 and np.ptp(estimate) > 0
+    return {
+        "correlation": np.corrcoef(true, estimate)[0, 1] if both_vary else np.nan,
+        "bias": error.mean(),
+        "rmse": np.sqrt((error**2).mean()),
+        "se": se.mean(),
+        # A rate's posterior is too skewed for a normal interval.
+        "coverage": (np.abs(error) <= Z_95 * se).mean() if name != "pi" and np.isfinite(se).all() else np.nan,
+    }

@@ -1,43 +1,64 @@
-"""One simulated data set, with the truth behind it."""
+"""One data set of a study, with the truth behind it."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from irt_rg.analysis.thresholds import own_times
 from irt_rg.config.model import ModelSettings
-from irt_rg.config.study_design import Design
-from irt_rg.data.dataset import Dataset
+from irt_rg.config.study_design import Design, PlantedDesign
+from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.errors import InputError
 from irt_rg.model.generate import draw_data
 from irt_rg.model.likelihood import guess_logit, logistic
 from irt_rg.model.specification import Model, Values, build_model
+from irt_rg.study.departures import depart
 from irt_rg.study.layout import blank_dataset
-from irt_rg.study.seeds import Seeds
+from irt_rg.study.planted import plant_guesses
 from irt_rg.study.truth import draw_truth
+from irt_rg.study.values import Seeds
+
+type Labelled = dict[str, float | pd.Series | pd.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
 class Replication:
-    generator: Model
-    truth: Values
+    """The flags are persons x items."""
+
     data: Dataset
-    guessed: NDArray[np.bool_]  # for each of `generator.cells`, which are those of any model of `data`
-    sampler_seed: int
+    guessed: NDArray[np.bool_] | None  # a guess where the cell was answered, and a rapid skip where omitted
+    generator: Model | None = None
+    truth: Values = field(default_factory=dict)  # the parameters of `generator`
+    other_truth: Labelled = field(default_factory=dict)  # what only a user's generator knows
+    certain: NDArray[np.bool_] | None = None  # guesses beyond those of `generator`, if it has any
+    known: NDArray[np.bool_] | None = None  # where `guessed` can be trusted, if not everywhere
 
     def model(self, settings: ModelSettings) -> Model:
         """`settings` bound to these data."""
         if settings.times and self.data.seconds is None:
-            raise InputError("The model needs response times, and the generating model makes none.")
+            raise InputError("The model needs response times, and the data have none.")
         return build_model(self.data, settings)
+
+    @cached_property
+    def counted(self) -> NDArray[np.bool_]:
+        """The answers that a guessing rate is a share of: those with a time of their own, if any has one."""
+        answered = self.data.scores != MISSING if self.known is None else self.known
+        timed = answered & ~np.isnan(own_times(self.data))
+        return timed if timed.any() else answered
 
     def guessing_rates(self, unit: str) -> NDArray:
         """For each "item" or "person", the probability of a guess, averaged over its responses."""
         generator = self.generator
+        assert generator is not None
         index = getattr(generator.cells, unit)
         count = self.data.scores.shape[unit == "item"]
         chance = logistic(guess_logit(generator, self.truth)) if generator.guesses else np.zeros(len(index))
+        if self.certain is not None:
+            chance = np.maximum(chance, self.certain[generator.cells.person, generator.cells.item])
         with np.errstate(invalid="ignore"):  # someone with no responses has no rate
             return np.bincount(index, chance, count) / np.bincount(index, minlength=count)
 
@@ -49,16 +70,31 @@ class Replication:
         return f"x{digest.hexdigest()[:12]}"  # the letter keeps a spreadsheet from reading a number
 
 
-def generate(design: Design, seed: int, condition: str, number: int) -> Replication:
-    """Replication `number` of a condition. Nothing else that a study holds can change it."""
-    seeds = Seeds((seed, condition, number))
-    item_seeds = seeds if design.draw_items == "each" else Seeds((seed,))
+def from_model(design: Design, seeds: Seeds) -> Replication:
+    item_seeds = seeds if design.draw_items == "each" else Seeds(seeds.path[:1])
     generator = build_model(blank_dataset(design, item_seeds, seeds), design.generate)
     if generator.guesses and np.isnan(generator.test.options).any():
         raise InputError("Guessing needs the number of options: give `test.options`.")
     truth = draw_truth(generator, design.truth, item_seeds, seeds)
     with np.errstate(over="ignore"):
-        data, guessed = draw_data(generator, truth, seeds.stream("data"))
+        data, flags = draw_data(generator, truth, seeds.stream("data"))
     if data.seconds is not None and (np.isinf(data.seconds) | (data.seconds == 0)).any():
         raise InputError("The simulated times overflow. `beta` and `beta0` are logarithms of seconds.")
-    return Replication(generator, truth, data, guessed, seeds.number("sampler"))
+    guessed = on_grid(generator, flags) == 1
+    data, guessed, certain = depart(design.departures, generator, truth, data, guessed, seeds)
+    return Replication(data, guessed, generator, truth, certain=certain if certain.any() else None)
+
+
+def from_real_test(design: PlantedDesign, seeds: Seeds) -> Replication:
+    how = design.planted
+    found = plant_guesses(
+        design.dataset, how.rate, how.seconds, seeds.stream("planted"), how.doubtful_seconds
+    )
+    return Replication(found.data, found.guessed, known=found.counted)
+
+
+def on_grid(model: Model, by_cell: NDArray) -> NDArray[np.float64]:
+    """Persons x items, with NaN where `model` has no cell."""
+    grid = np.full(model.data.scores.shape, np.nan)
+    grid[model.cells.person, model.cells.item] = by_cell
+    return grid

@@ -1,18 +1,99 @@
-"""Do the fits that a study's folder still lacks."""
+"""Check a study, and do the fits that its folder still lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
-from irt_rg.config.study import Study
-from irt_rg.present.progress import show_progress
+from irt_rg.config.load import load_config
+from irt_rg.config.sampler import SamplerSettings
+from irt_rg.config.study import FittedModel, Study, located
+from irt_rg.config.study_design import Design, OwnDesign, PlantedDesign
+from irt_rg.data.dataset import Dataset
+from irt_rg.data.limits import check_data_size, require_memory
+from irt_rg.data.load import load_dataset
+from irt_rg.engines.sampling.resources import CHAIN_BYTES, SHARED_BYTES
+from irt_rg.errors import InputError
+from irt_rg.model.checks import check_model
 from irt_rg.study.cluster import run_on_cluster
 from irt_rg.study.local import run_locally
+from irt_rg.study.planted import fingerprint
+from irt_rg.study.record import Record
+from irt_rg.study.simulated import replicate
 from irt_rg.study.store import Store
-from irt_rg.study.task import FAILED, Task
+from irt_rg.study.task import Task
+from irt_rg.study.truth import needed
+from irt_rg.study.values import Seeds
+from irt_rg.text import suggestion
 
-FAILURES_SHOWN = 5
+GENERATING_BYTES = 80  # for each person and item
+WORKER_BYTES = 200e6  # Python and the libraries
+
+
+def with_real_tests(study: Study, given: Any) -> Study:
+    """`study` with the data to plant guesses in. Paths are relative to its file, if `given` one."""
+    folder = Path(given).parent if isinstance(given, str | Path) else Path()
+    conditions, read = dict(study.conditions), dict[str, Dataset]()
+    for name, design in conditions.items():
+        if isinstance(design, PlantedDesign):
+            if (key := repr(source := design.planted.config)) not in read:
+                with located(f"{study.source}, `planted.config`"):
+                    if not isinstance(source, str | Path | dict):
+                        raise InputError("give the path of the config that reads your test, or its content.")
+                    config = load_config(
+                        source if isinstance(source, dict) else folder / source, folder=folder
+                    )
+                    read[key] = load_dataset(config)
+            conditions[name] = design.model_copy(
+                update={"dataset": read[key], "data": fingerprint(read[key])}
+            )
+    return replace(study, conditions=conditions)
+
+
+def check_study(study: Study, to_fit: Collection[str] = (), workers: int = 0) -> list[str]:
+    """Warnings; or an InputError if a first replication cannot be generated, or a model cannot take it.
+
+    This machine must have the memory for `workers` fits at once in the conditions `to_fit`.
+    """
+    warnings: dict[str, str] = {}
+    given, used = set[str](), set[str]()
+    for condition, design in study.conditions.items():
+        if isinstance(design, OwnDesign):  # whose failures are those of single replications
+            continue
+        with located(f"{study.source}, condition {condition}"):
+            if isinstance(design, Design):
+                _check_size(design)
+            replication = replicate(design, Seeds((study.seed, condition, 1)))
+            if workers and condition in to_fit:
+                _check_memory(int((replication.data.scores >= 0).sum()), study.sampler, workers)
+        if isinstance(design, Design) and replication.generator:
+            given.update(design.truth)
+            used.update(needed(replication.generator, design.truth))
+        for label, method in study.models.items():
+            where = f"condition {condition}, model {label}"
+            with located(f"{study.source}, {where}"):
+                if isinstance(method, FittedModel):
+                    for warning in check_model(replication.model(method.settings)):
+                        warnings.setdefault(warning, where)
+    if unused := sorted(given - used):
+        advice = suggestion(unused[0], used) or " Remove it, or change `generate` to a model that has it."
+        raise InputError(f"{study.source}: no condition generates from `truth.{unused[0]}`.{advice}")
+    return [f"In {where}: {warning}" for warning, where in warnings.items()]
+
+
+def _check_size(design: Design) -> None:
+    items = sum(block.item_count * block.repeat for block in design.test.blocks)
+    check_data_size("`persons` and `test.blocks`", design.persons, items)
+    require_memory(GENERATING_BYTES * design.persons * items, "generating a data set")
+
+
+def _check_memory(responses: int, sampler: SamplerSettings, workers: int) -> None:
+    one_fit = responses * (GENERATING_BYTES + SHARED_BYTES + sampler.chains * CHAIN_BYTES[sampler.engine])
+    require_memory(
+        workers * (WORKER_BYTES + one_fit), f"fitting with --workers {workers}", "fewer workers or persons"
+    )
 
 
 def plan_tasks(study: Study, conditions: Sequence[str], models: Sequence[str]) -> list[Task]:
@@ -21,34 +102,12 @@ def plan_tasks(study: Study, conditions: Sequence[str], models: Sequence[str]) -
     return [Task.of(study, condition, number, model) for number, condition, model in cells]
 
 
-def run_tasks(tasks: Sequence[Task], store: Store, workers: int, scheduler: Any, quiet: bool) -> None:
-    """A fit that failed is tried again, on the same data and seed: its cause may have been the machine."""
-    pending = [task for task in tasks if not _is_done(store, task)]
-    if not pending:
-        return
-    done, failures = len(tasks) - len(pending), 0
-    with show_progress("Fits", len(tasks), done, quiet) as progress:
-        if done:
-            progress.say(f"Resuming: {store.folder} has {done:,} of the {len(tasks):,} fits.")
-        if scheduler:
-            records = run_on_cluster(pending, scheduler, progress.say)
-        else:
-            records = run_locally(pending, workers)
-        try:
-            with closing(records):
-                for record in records:
-                    store.save(record)
-                    progress.advance()
-                    if record.facts["status"] == FAILED and (failures := failures + 1) <= FAILURES_SHOWN:
-                        where = "{condition}, {model}, replication {replication}".format_map(record.facts)
-                        progress.say(f"A fit failed ({where}): {record.facts['error']}")
-        except KeyboardInterrupt as interrupt:
-            interrupt.add_note(
-                f"{progress.done:,} of {len(tasks):,} fits are saved. The same command resumes."
-            )
-            raise
-
-
-def _is_done(store: Store, task: Task) -> bool:
-    record = store.load(task.condition, task.model, task.replication)
-    return record is not None and record.facts["status"] != FAILED
+def run_tasks(
+    tasks: Sequence[Task], store: Store, workers: int, scheduler: Any, say: Callable[[str], None]
+) -> Generator[Record]:
+    """Each task's record, once it is saved."""
+    records = run_on_cluster(tasks, scheduler, say) if scheduler else run_locally(tasks, workers)
+    with closing(records):
+        for record in records:
+            store.save(record)
+            yield record

@@ -23,9 +23,9 @@ from irt_rg.files import replacing, writing
 from irt_rg.store.folder import locked
 from irt_rg.store.migrations import FORMAT, STUDY_MANIFEST, read_study_manifest, refuse_newer
 from irt_rg.store.versions import versions
-from irt_rg.study.record import Record
+from irt_rg.study.record import FAILED, Record
 
-TABLES = ("estimates", "fits", "convergence", "families", "persons", "classification", "recovery")
+TABLES = ("estimates", "fits", "convergence", "families", "persons", "classification", "outcomes", "recovery")
 SUMMARIES = ("figures", *(f"{table}.csv" for table in TABLES))
 
 
@@ -48,7 +48,14 @@ class Store:
             return None
 
     def has_fits(self, condition: str, model: str) -> bool:
-        return any(self._path(condition, model, 0).parent.glob("*.npz"))
+        """Failures do not count, so that what caused them can be mended."""
+        numbers = (int(path.stem) for path in self._path(condition, model, 0).parent.glob("[0-9]*.npz"))
+        return any(self.is_done(condition, model, number) for number in numbers)
+
+    def is_done(self, condition: str, model: str, replication: int) -> bool:
+        """A failed fit is tried again, on the same data and seed: the machine may have been the cause."""
+        record = self.load(condition, model, replication)
+        return record is not None and record.facts.get("status") != FAILED
 
     @contextmanager
     def new_summaries(self) -> Iterator[Path]:
@@ -115,6 +122,7 @@ def _manifest(study: Study) -> dict[str, Any]:
         "sampler": _saved(study.sampler),
         "conditions": {name: _saved(design) for name, design in study.conditions.items()},
         "models": {label: _saved(model) for label, model in study.models.items()},
+        "outcomes": {outcome.name: _saved(outcome) for outcome in study.outcomes},
     }
 
 
@@ -155,7 +163,8 @@ def _first_change(store: Store, old: dict[str, Any], study: Study) -> str | None
     for condition, model in fitted:
         pairs[f"conditions.{condition}"] = old["conditions"][condition], study.conditions.get(condition)
         pairs[f"models.{model}"] = old["models"][model], study.models.get(model)
-    changes = [_difference(old["seed"], study.seed, ("seed",))] + [
+    new = _manifest(study)
+    changes = [_difference(old.get(key, {}), new[key], (key,)) for key in ("seed", "outcomes")] + [
         _difference(_as_today(saved, now), _saved(now), (name,)) if now else f"`{name}` is gone"
         for name, (saved, now) in pairs.items()
     ]
@@ -169,6 +178,8 @@ def _difference(old: Any, new: Any, path: tuple[str, ...] = ()) -> str | None:
     if old == new:
         return None
     name = ".".join(path)
+    if path[-1] in ("source", "data"):
+        return f"the {path[-1]} of `{'.'.join(path[:-1])}` changed"
     if old is None or new is None:
         return f"`{name}` is {'new' if old is None else 'gone'}"
     return f"`{name}` was {str(old)[:200]} and is now {str(new)[:200]}"

@@ -8,17 +8,13 @@ import pandas as pd
 
 from irt_rg.config.study import Study
 from irt_rg.data.spreadsheet import write_csv
-from irt_rg.study import classification, person_recovery
-from irt_rg.study.monte_carlo import average
-from irt_rg.study.recovery import families, recovery, scored
+from irt_rg.study.classification import MEASURES, classification
+from irt_rg.study.record import CONVERGED, FAILED, NOT_CONVERGED
+from irt_rg.study.recovery import PERSON_MEASURES, average, families, person_recovery, recovery, scored
 from irt_rg.study.store import TABLES, Store
-from irt_rg.study.task import CONVERGED, FAILED, NOT_CONVERGED
+from irt_rg.study.task import FIT_COLUMNS
 
 CELL = ["condition", "model"]
-FIT_COLUMNS = [
-    *(*CELL, "replication", "status", "max_psrf", "min_ess", "iterations", "divergences", "dic"),
-    *("seconds", "cpu_seconds", "engine", "version", "data", "error"),
-]
 DIGITS = "%.8g"
 
 type Tables = dict[str, pd.DataFrame]
@@ -57,15 +53,19 @@ def _cell_tables(
             table.insert(0, "replication", replication)
             estimates.append(table.assign(converged=record.facts["status"] == CONVERGED))
         if "persons" in record.tables:
-            persons += person_recovery.person_recovery(record.tables["persons"])
+            persons += person_recovery(record.tables["persons"])
         if "guesses" in record.tables:
-            guesses += classification.classification(record.tables["guesses"])
+            guesses += classification(record.tables["guesses"])
 
     fits = pd.DataFrame(facts).reindex(columns=FIT_COLUMNS)
     convergence = _convergence(fits, study.replications)
-    yield "fits", fits
+    outcomes = pd.DataFrame([fit.get("outcomes", {}) for fit in facts])
+    yield "fits", fits.join(outcomes)
     yield "convergence", pd.DataFrame([convergence])
     counts = {name: convergence[name] for name in ("not_converged", "failed")}
+    verdicts = pd.get_dummies(fits["verdict"].dropna(), prefix="verdict", prefix_sep=": ", dtype=float)
+    if len(values := outcomes.join(verdicts).melt(var_name="outcome", value_name="mean").dropna()):
+        yield "outcomes", average(values, ["outcome"], ["mean"]).assign(**counts)
     if estimates:
         table = pd.concat(estimates, ignore_index=True)
         yield "estimates", table.drop(columns="items")
@@ -73,10 +73,10 @@ def _cell_tables(
         yield "recovery", recovery(scores).assign(**counts)
         yield "families", families(scores).assign(**counts)
     if persons:
-        by_group = average(pd.DataFrame(persons), ["parameter", "group", "pooled"], person_recovery.MEASURES)
+        by_group = average(pd.DataFrame(persons), ["parameter", "group", "pooled"], PERSON_MEASURES)
         yield "persons", by_group.assign(**counts)
     if guesses:
-        by_format = average(pd.DataFrame(guesses), ["group", "format"], classification.MEASURES)
+        by_format = average(pd.DataFrame(guesses), ["group", "format"], MEASURES)
         yield "classification", by_format.assign(**counts)
 
 

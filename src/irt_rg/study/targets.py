@@ -1,12 +1,16 @@
 """What a fitted model's parameters ought to be, where the generating model gives them a meaning."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from irt_rg.errors import InputError
 from irt_rg.model.parameters import CORRELATIONS, coordinates, parameters
 from irt_rg.model.population import trait_covariance, trait_means
 from irt_rg.model.specification import GuessCovariates, Model, Values
-from irt_rg.study.replication import Replication
+from irt_rg.study.replication import Labelled, Replication
 
 # The power of theta's unit that each parameter is measured in.
 THETA_UNITS = {"theta": 1, "b": 1, "effect_theta": 1, "var_theta": 2, "var_gamma": 2, "a": -1}
@@ -16,6 +20,7 @@ PERSON_TERM = ("var_zeta", "rho_theta_zeta", "rho_tau_zeta")
 def true_values(replication: Replication, fitted: Model) -> Values:
     """By parameter of `fitted`; one that has no counterpart in the generating model is left out."""
     generator, truth = replication.generator, replication.truth
+    assert generator is not None
     values: Values = {name: truth[name] for name in ("theta", "tau", "b", "beta", "alpha") if name in truth}
     values["a"] = truth.get("a", np.ones_like(truth["b"]))
     values |= _population(generator, truth, fitted)
@@ -73,6 +78,7 @@ def _population(generator: Model, truth: Values, fitted: Model) -> Values:
 
 def _guessing(replication: Replication, fitted: Model, person_term: Values) -> Values:
     generator, truth = replication.generator, replication.truth
+    assert generator is not None
     item_rates = replication.guessing_rates("item")
     if not np.nan_to_num(item_rates).any():
         return {"pi": item_rates}
@@ -80,7 +86,7 @@ def _guessing(replication: Replication, fitted: Model, person_term: Values) -> V
     if fitted.settings.guessing == "item" and not fitted.guess_covariates:
         values["pi"] = item_rates  # a plain rate, whatever made it
     kinds = (generator.settings.guessing, fitted.settings.guessing)
-    if kinds[0] != kinds[1] and kinds != ("item", "both"):
+    if (kinds[0] != kinds[1] and kinds != ("item", "both")) or replication.certain is not None:
         return values
 
     # From here on the fitted model must hold the generating one, since a logit depends on what else is in it.
@@ -131,14 +137,31 @@ def _is_constant(values: NDArray) -> bool:
     return bool((values == values[0]).all())
 
 
-def labelled(model: Model, values: Values) -> dict[tuple[str, str], float]:
-    """The item and population parameters in `values`, by name and label."""
-    labels = coordinates(model)
-    return {
-        (name, label): float(value)
-        for name, parameter in parameters(model).items()
-        if name in values and not parameter.is_personal
-        for label, value in zip(
-            labels[parameter.dims[0]] if parameter.dims else [""], np.ravel(values[name]), strict=True
-        )
-    }
+def labelled(model: Model, values: Values) -> Labelled:
+    """The parameters of `model` that `values` holds, as numbers, Series and DataFrames."""
+    labels, found = coordinates(model), {}
+    for name, parameter in parameters(model).items():
+        if name in values:
+            axes = [pd.Index(labels[dim], name=dim) for dim in parameter.dims]
+            kind = (float, pd.Series, pd.DataFrame)[len(axes)]
+            found[name] = kind(np.array(values[name]), *axes)
+    return found
+
+
+def unlabelled(model: Model, given: Labelled) -> Values:
+    """The reverse, for the persons and items that `model` has."""
+    labels, values = coordinates(model), {}
+    for name, parameter in parameters(model).items():
+        if name in given and not parameter.derive:
+            value: Any = given[name]
+            axes = dict(
+                zip(("index", "columns"), (list(labels[dim]) for dim in parameter.dims), strict=False)
+            )
+            if isinstance(value, pd.Series | pd.DataFrame):
+                value = value.reindex(**axes)
+            values[name] = np.broadcast_to(np.asarray(value, float), [*map(len, axes.values())])
+            if np.isnan(values[name]).any():
+                raise InputError(
+                    f"`truth` lacks `{name}` for some of the data. Add it, or set `model` to None."
+                )
+    return values

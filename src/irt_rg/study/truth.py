@@ -3,15 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.config.study_values import Distribution, Value
+from irt_rg.config.study_design import Distribution, Value
 from irt_rg.errors import InputError
 from irt_rg.model.likelihood import logistic, logit
 from irt_rg.model.parameters import CORRELATIONS, coordinates, parameters
 from irt_rg.model.population import draw_item_logits, draw_persons, trait_covariance
 from irt_rg.model.specification import Model, Values
 from irt_rg.study.layout import group_names, testlet_names
-from irt_rg.study.seeds import Seeds
-from irt_rg.study.values import expand
+from irt_rg.study.values import Seeds, expand
 
 POOLED = ("mu_pi", "sd_pi")
 POSITIVE = ("a", "alpha", "alpha0", "var_theta", "var_tau", "var_zeta")

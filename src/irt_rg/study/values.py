@@ -1,15 +1,42 @@
-"""Turn a study's value, however it was given, into an entry for each label."""
+"""Turn a study's value, however it was given, into an entry for each label; and the seeds of the draws."""
 
+import hashlib
+import json
+import random
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.config.study import choose
-from irt_rg.config.study_values import Distribution, Value
+from irt_rg.config.study_design import Distribution, Value
 from irt_rg.errors import InputError
 
 OTHERS = "others"
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """Random streams that depend on names alone, and never on the order in which work is done.
+
+    Each purpose has its own, so that a change to one part of a design leaves the others' draws alone.
+    """
+
+    path: tuple[int | str, ...]
+
+    def number(self, *purpose: str) -> int:
+        digest = hashlib.sha256(json.dumps([*self.path, *purpose]).encode()).digest()
+        return int.from_bytes(digest[:6])  # small enough to survive a spreadsheet
+
+    def stream(self, *purpose: str) -> np.random.Generator:
+        return np.random.default_rng(self.number(*purpose))
+
+    def for_user(self, purpose: str) -> np.random.Generator:
+        """A user's function may draw from the global generators instead, so they are seeded too."""
+        random.seed(number := self.number(purpose, "global"))
+        np.random.seed(number % 2**32)  # noqa: NPY002
+        return self.stream(purpose)
 
 
 def expand(

@@ -25,7 +25,7 @@ results:
     new_items, persons, residual, save, tests, variances]
   irt_rg.api.score:Scores: [datatree, guesses, plausible_values, save]
   irt_rg.api.report:Report: [findings, path, tables]
-  irt_rg.study.result:StudyResult: [classification, converged, convergence, datatree, estimates, families, fits,
+  irt_rg.api.study_result:StudyResult: [classification, converged, convergence, datatree, estimates, families, fits,
     folder, persons, recovery]
 commands:
   check: [--responses, --times, --items, --features, --options, --model, --guessing, --threshold, --encoding, --write-config,
