@@ -1,5 +1,7 @@
 """How well guesses are told from solutions, and how far the guessing rate errs."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -22,7 +24,8 @@ def guessing_outcomes(replication: Replication, found: Estimates) -> dict[str, f
     assert replication.guessed is not None
     counted, omitted = replication.counted, replication.data.omitted
     guessed = replication.guessed[counted]
-    outcomes, rate = {"true_rate": guessed.mean()}, found.stated.get("rate")
+    outcomes: dict[str, Any] = {"true_rate": guessed.mean()}
+    rate = found.stated.get("rate")
     if found.guessed is not None:
         probability = np.nan_to_num(found.guessed)
         rate, flagged = probability[counted].mean(), probability[counted] > 0.5

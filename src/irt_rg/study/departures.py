@@ -1,6 +1,7 @@
 """Simulated data altered so that they break the model that made them."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +40,7 @@ def depart(
         seconds[solved] = np.exp(solution_log_time(model, truth, person, page) + residual)
     rng = seeds.stream("breaks")
     paused = solved & (rng.random(solved.shape) < how.breaks)
-    seconds[paused] += rng.uniform(*sorted(how.break_seconds), paused.sum())
+    seconds[paused] += rng.uniform(min(how.break_seconds), max(how.break_seconds), paused.sum())
     rng = seeds.stream("return visits")
     revisited = solved & (rng.random(solved.shape) < how.return_visits)
     seconds[revisited] = rng.lognormal(np.log(how.rapid_seconds), RAPID_SD, revisited.sum())
@@ -50,7 +51,10 @@ def depart(
     given_up = np.isfinite(seconds) & (
         (kind < how.whole_test_guessers) | (late & (kind >= 1 - how.giving_up))
     )
-    usual = truth.get("beta0", np.log(how.rapid_seconds)), 1 / truth.get("alpha0", 1 / RAPID_SD)
+    usual: tuple[Any, Any] = (
+        truth.get("beta0", np.log(how.rapid_seconds)),
+        1 / truth.get("alpha0", 1 / RAPID_SD),
+    )
     by_page = np.add.reduceat(rng.lognormal(*usual, scores.shape), first_item, axis=1)
     seconds[given_up] = by_page[given_up]
     certain = given_up[:, test.item_page] & answered

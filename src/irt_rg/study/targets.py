@@ -143,7 +143,7 @@ def labelled(model: Model, values: Values) -> Labelled:
     for name, parameter in parameters(model).items():
         if name in values:
             axes = [pd.Index(labels[dim], name=dim) for dim in parameter.dims]
-            kind = (float, pd.Series, pd.DataFrame)[len(axes)]
+            kind: Any = (float, pd.Series, pd.DataFrame)[len(axes)]
             found[name] = kind(np.array(values[name]), *axes)
     return found
 
@@ -154,7 +154,7 @@ def unlabelled(model: Model, given: Labelled) -> Values:
     for name, parameter in parameters(model).items():
         if name in given and not parameter.derive:
             value: Any = given[name]
-            axes = dict(
+            axes: dict[str, Any] = dict(
                 zip(("index", "columns"), (list(labels[dim]) for dim in parameter.dims), strict=False)
             )
             if isinstance(value, pd.Series | pd.DataFrame):

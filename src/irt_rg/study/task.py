@@ -124,7 +124,7 @@ def _estimates_table(replication: Replication, found: Estimates, truth: Labelled
     pages = pd.DataFrame({"format": page_formats(test), "items": test.page_size}, list(test.pages))
     items = pages.iloc[test.item_page].set_axis(list(test.items)).assign(items=1)
     for name, labels in table.groupby("parameter")["label"]:
-        true = truth.get(str(name), np.nan)
+        true: Any = truth.get(str(name), np.nan)
         if isinstance(true, pd.Series):
             if found.model is None and (strangers := set(labels) - set(true.index)):
                 raise InputError(
