@@ -26,7 +26,7 @@ def known_posterior(model, truth, draws=1, **changes):
     persons = {name: v[None, None] for name, v in values.items() if table[name].is_personal}
     guess = cell_log_likelihood(model, values)[1]
     timed = success_given_time(model, values)[0] if model.guesses else None
-    return Posterior(model, population, persons, np.array([0]), None, None, guess, timed, {})
+    return Posterior(model, population, persons, np.array([0]), None, None, guess, timed, {"converged": True})
 
 
 def with_data(model, **changes):

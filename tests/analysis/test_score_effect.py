@@ -4,7 +4,6 @@ from factories import EVERYTHING, simulate
 from known_posterior import known_posterior
 
 from irt_rg.analysis.draws import on_cells, success_given_time
-from irt_rg.analysis.guessing.extent import counted_cells, guess_extent
 from irt_rg.analysis.score_effect import ability_estimates, score_effect
 from irt_rg.model.likelihood import logistic, solution_logit
 from irt_rg.model.population import trait_means
@@ -41,20 +40,3 @@ def test_guesses_taken_as_answers_bias_ability_and_set_aside_do_not():
 def test_with_no_guessing_nothing_moves():
     simulated = simulate(50, truth={"pi": 1e-12})
     assert score_effect(known_posterior(simulated.model, simulated.truth))["shift"].abs().max() < 1e-3
-
-
-def test_extent_recovers_who_guessed_and_the_accuracy_with_full_effort():
-    simulated = simulate(2000, guessing="person", truth={"sd_pi": 2.0, "beta0": -2.0, "b": -1.0})
-    model, counted = simulated.model, counted_cells(simulated.model)
-    extent = guess_extent(known_posterior(model, simulated.truth))
-    guessed = simulated.guessed[counted].reshape(2000, -1)  # the times leave no doubt here
-    assert extent.by_person == pytest.approx(guessed.mean(axis=1), abs=0.1)
-    assert np.isnan(extent.by_item).tolist() == (~model.timed_items).tolist()
-    assert extent.top_tenth == pytest.approx(
-        np.sort(guessed.sum(axis=1))[-200:].sum() / guessed.sum(), abs=0.002
-    )
-    full_effort = logistic(solution_logit(model, simulated.truth))[counted]
-    assert extent.full_effort_accuracy == pytest.approx(
-        full_effort.mean(), abs=4 * 0.5 / np.sqrt(counted.sum())
-    )
-    assert extent.accuracy < full_effort.mean() - 0.05

@@ -23,7 +23,7 @@ def contents(folder):
 @pytest.fixture(scope="module")
 def fit_demo(pytestconfig):
     config = pytestconfig.rootpath / "configs" / "demo.yaml"
-    brief = {"engine": "native", "burn_in": 60, "iterations": 40, "workers": 1, "quiet": True}
+    brief = {"engine": "native", "burn_in": 60, "iterations": 40, "max_psrf": 9, "workers": 1, "quiet": True}
     return lambda **changes: irt_rg.fit(config, **(brief | changes))
 
 
@@ -50,7 +50,7 @@ def test_a_moved_folder_gives_a_report_and_stays_as_it_was(saved, tmp_path):
     page = (folder / "report" / "report.html").read_text(encoding="utf-8")
     assert f"{limits['share'][0]:.1%} of test-takers could finish with full effort within 9 minutes" in page
     named = {f"{name}.pdf" for name in re.findall(r"figures/([\w-]+)", page)}
-    assert named == {path.name for path in (folder / "report" / "figures").iterdir()}
+    assert named | {"overview.pdf"} == {path.name for path in (folder / "report" / "figures").iterdir()}
 
 
 def test_a_second_report_is_the_same_and_keeps_the_users_files(rasch, tmp_path):

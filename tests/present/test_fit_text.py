@@ -8,7 +8,7 @@ from irt_rg.analysis.convergence import find_disagreement
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.engines.sampling.run import sample
 from irt_rg.present.convergence_text import convergence_lines
-from irt_rg.present.fit_text import describe_fit
+from irt_rg.present.fit_text import describe_fit, estimate
 from irt_rg.results.summary import summarise
 
 SETTINGS = SamplerSettings(engine="native", min_ess=100, workers=1)
@@ -27,8 +27,8 @@ def test_convergence_comes_before_the_rate_of_a_class_that_is_guessing(posterior
 
 
 def test_a_class_that_is_not_guessing_is_said_first():
-    text = describe_fit(sample(simulate(150, truth={"pi": 1e-9}).model, SETTINGS))
-    assert text.index("The guessing class is") < text.index("Converged")
+    text = describe_fit(sample(simulate(12, [(1,)] * 8).model, SETTINGS))
+    assert text.index("No guessing rate") < text.index("Next:") < text.index("Converged")
     assert "are rapid guesses" not in text
 
 
@@ -63,3 +63,22 @@ def test_divergences_and_a_short_ess_are_reported(posterior):
     run = posterior.run | {"statistics": {"divergences": 200}, "enough_ess": False}
     text = "\n".join(convergence_lines(replace(posterior, run=run), None))
     assert "Divergences: 200 of" in text and "can bias" in text and "short of its target of 100" in text
+
+
+@pytest.mark.parametrize(
+    ("numbers", "text"),
+    [
+        ((0.25, 0.1, 0.4), "0.250 (0.100, 0.400)"),
+        ((0.000251, 0.000198, 0.000304), "0.00025 (0.00020, 0.00030)"),
+        ((2.5e-10, -1e-10, 6e-10), "2.50e-10 (-1.00e-10, 6.00e-10)"),
+        ((0, 0, 0), "0.000 (0.000, 0.000)"),
+    ],
+)
+def test_small_effects_keep_their_digits(numbers, text):
+    assert estimate(*numbers) == text
+
+
+@pytest.mark.parametrize("residual", [False, True])
+def test_the_lltm_says_what_its_intervals_are_about(residual):
+    model = simulate(60, name="lltm", features="matrix", residual=residual).model
+    assert ("about these very items" in describe_fit(sample(model, SETTINGS))) != residual

@@ -1,4 +1,4 @@
-"""Chains that have settled in different places, as they do when a posterior has several modes."""
+"""What a PSRF does not tell: which chains settled apart, and where a prior decides an estimate."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,10 @@ from irt_rg.results.result import Posterior
 from irt_rg.results.summary import as_columns
 
 SEPARATION = 3.0  # the gap between two groups' means, in SDs within a chain
+HUGE_VARIANCE = 100.0  # an SD of 10 logits, at which a testlet is all right or all wrong
+TAIL_SHARE = 0.005
+WIDER = 1.5  # than `untimed_pi_sd`; a 95% interval that much too narrow covers 81%
+COMMON_RATE = 0.02  # below it, even a rate that is off by half moves no difficulty
 
 
 @dataclass(frozen=True)
@@ -36,3 +40,22 @@ def find_disagreement(posterior: Posterior) -> Disagreement | None:
     return Disagreement(
         (tuple(first), tuple(second)), tuple(rows), tuple((centres[0, k], centres[1, k]) for k in rows)
     )
+
+
+def unbounded_testlets(posterior: Posterior) -> list[str]:
+    """Those whose var_gamma has its prior's tail, of which chains can agree while none has seen much.
+
+    Where guessing can explain every mixed pattern in a testlet, the likelihood stays level as it grows.
+    """
+    if (draws := posterior.draws.get("var_gamma")) is None:
+        return []
+    unbounded = np.flatnonzero((draws > HUGE_VARIANCE).mean(axis=(0, 1)) > TAIL_SHARE)
+    return [posterior.model.testlet_effects["gamma"].testlets[k] for k in unbounded]
+
+
+def borrows_too_tightly(posterior: Posterior) -> bool:
+    """Whether the prior holds untimed items' pi much closer together than the timed items' lie."""
+    model, draws = posterior.model, posterior.draws
+    if not model.borrowing_items.any() or draws["pi"][..., model.informed_items].mean() < COMMON_RATE:
+        return False
+    return bool(np.quantile(draws["sd_pi"], 0.025) >= WIDER * float(model.priors.untimed_pi_sd))

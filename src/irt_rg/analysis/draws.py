@@ -1,7 +1,9 @@
 """Joint draws of every parameter, for analyses that go back to the likelihood."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import wraps
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +12,19 @@ from irt_rg.model.cells import Cells
 from irt_rg.model.likelihood import class_log_densities, logistic, solution_logit
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.result import Posterior
+
+
+def once_per_fit[T](analyse: Callable[[Posterior], T]) -> Callable[[Posterior], T]:
+    """Remember an analysis for as long as its posterior lives."""
+    known: WeakKeyDictionary[Posterior, T] = WeakKeyDictionary()
+
+    @wraps(analyse)
+    def remembered(posterior: Posterior) -> T:
+        if posterior not in known:
+            known[posterior] = analyse(posterior)
+        return known[posterior]
+
+    return remembered
 
 
 def joint_draws(posterior: Posterior, limit: int) -> Iterator[Values]:

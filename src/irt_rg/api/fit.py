@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from os import PathLike
 from pathlib import Path
 from typing import Any, overload
@@ -12,6 +13,7 @@ from typing import Any, overload
 import pandas as pd
 import xarray as xr
 
+from irt_rg.analysis.guessing.check import guessing_record
 from irt_rg.api.fit_run import FitRun
 from irt_rg.api.inputs import ConfigSource, Frames, input_paths, read_settings, settings_by_model
 from irt_rg.config.fit import FitConfig
@@ -39,6 +41,15 @@ EXTENSION_SETTINGS = ("iterations", "max_iterations", "max_psrf", "min_ess", "wo
 RECORD = ("notes", "warnings", "input_hashes")
 
 
+class Guessing(dict[str, Any]):
+    """The `verdict` of the check, and the `rate` with its `lower` and `upper` ends, as keys or attributes."""
+
+    verdict = property(itemgetter("verdict"))
+    rate = property(itemgetter("rate"))
+    lower = property(itemgetter("lower"))
+    upper = property(itemgetter("upper"))
+
+
 @dataclass(eq=False, repr=False)
 class Fit:
     """A fitted model. Its tables are those of the files of the same names; printing it gives its summary."""
@@ -54,6 +65,11 @@ class Fit:
     @property
     def run(self) -> dict[str, Any]:
         return self.posterior.run
+
+    @cached_property
+    def guessing(self) -> Guessing:
+        """The share of responses that are rapid guesses, with its 95% interval; None where none is stated."""
+        return Guessing(self.run.get("guessing") or guessing_record(self.posterior))
 
     @cached_property
     def summary(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from irt_rg.analysis.guessing.check import record_guessing
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.engines.sampling.resources import check_disk, check_memory, jags_seconds
 from irt_rg.engines.sampling.run import sample
@@ -46,6 +47,7 @@ class FitRun:
                 self._announce(progress)
                 posterior = sample(self.model, self.sampler, progress, checkpoints, self.earlier)
             posterior.run.update(self.record, versions=versions())
+            record_guessing(posterior)
             if self.earlier:  # so that the folder's config reruns the fit at its new length
                 self.sampler = self.sampler.model_copy(update={"iterations": posterior.run["iterations"]})
             with self._staging:

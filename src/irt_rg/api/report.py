@@ -29,7 +29,8 @@ class Report:
 
     def __str__(self) -> str:
         lines = [
-            fill(f"{f.topic + ':':<13}{f.headline}", 100, subsequent_indent=" " * 13) for f in self.findings
+            fill(f"{f.topic + ':':<13}{f.headline or f.detail}", 100, subsequent_indent=" " * 13)
+            for f in self.findings
         ]
         return "\n".join([*lines, "", f"The report is {self.path}"])
 
@@ -71,8 +72,7 @@ def report(
         ) as scratch,
         show_progress("Analysing", quiet=quiet) as progress,
     ):
-        name = Path(fitted.folder).resolve().name if fitted.folder else None
-        findings, tables = write_report(fitted.posterior, settings, name, scratch, progress)
+        findings, tables = write_report(fitted.posterior, settings, scratch, progress)
     return Report(folder / PAGE, findings, tables)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from irt_rg.analysis.comparison import ComparedFits
 from irt_rg.analysis.guessing.check import assess_guessing
 from irt_rg.present.fit_text import wrapped
+from irt_rg.present.guessing_text import headline
 from irt_rg.text import counted, listing, quoted
 
 CLEAR = 2.0  # standard errors
@@ -32,9 +33,8 @@ def _cautions(compared: ComparedFits) -> list[str]:
             lines.append(
                 f"NOT CONVERGED: {quoted(name)}. Do not report its figures; `irt-rg fit --extend` adds draws."
             )
-        found = assess_guessing(posterior)
-        if found and found.checked and found.verdict != "guessing":
-            lines.append(f"{quoted(name)}: {found.lines[0]}")
+        elif (found := assess_guessing(posterior)) and found.checked:
+            lines.append(f"{quoted(name)}: {headline(found)}")
     return lines
 
 

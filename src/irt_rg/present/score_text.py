@@ -7,6 +7,7 @@ import pandas as pd
 from irt_rg.analysis.guessing.check import assess_guessing
 from irt_rg.model.specification import Model
 from irt_rg.present.fit_text import describe_model, wrapped
+from irt_rg.present.guessing_text import headline
 from irt_rg.results.result import Posterior
 from irt_rg.text import counted
 
@@ -18,8 +19,8 @@ def describe_scores(calibration: Posterior, model: Model, persons: pd.DataFrame,
     if not calibration.converged:
         lines.append("NOT CONVERGED: the calibration's chains disagree, so do not report these scores.")
     found = assess_guessing(calibration)
-    if found and found.verdict != "guessing":
-        lines.append(f"In the calibration: {found.lines[0]}")
+    if found and calibration.converged and not found.is_stated:
+        lines.append(f"In the calibration: {headline(found)} Do not report effort.")
     lines += [] if own else [f"Note: {note}" for note in model.data.notes]
     if silent := int((persons["responses"] == 0).sum()):
         lines.append(

@@ -30,6 +30,11 @@ def person_quantities(model: Model, values: Values, persons: NDArray | slice = s
     return quantities
 
 
+def counted_cells(model: Model) -> NDArray[np.bool_]:
+    """The responses over which shares of guesses and skips are taken."""
+    return model.cells.score != MISSING
+
+
 def effort(model: Model, guess_probability: NDArray) -> NDArray:
     """For each person, the expected share of their responses that were not guesses; NaN with none."""
     answered = model.cells.score != MISSING

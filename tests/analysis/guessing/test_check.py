@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from broken_data import KINDS, broken_data
 from factories import EVERYTHING, simulate, simulation_1
 from known_posterior import known_posterior, with_data
 
@@ -33,13 +34,12 @@ def test_true_guesses_are_called_guessing_at_their_rate(settings):
     counted = simulated.guessed[simulated.model.timed_items[cells.item] & (cells.score >= 0)]
     assert found.verdict == "guessing"
     assert found.rate == pytest.approx(counted.mean(), abs=4 * np.sqrt(counted.var() / len(counted)))
-    assert found.lines[0].startswith(f"{found.rate:.1%} of the responses to items with their own time")
-    assert "from responses only" in found.lines[-1] and found.untimed_items == 5
+    assert found.lower < found.rate < found.upper and found.untimed_items == 5
 
 
 def test_solutions_among_the_marked_are_allowed_for():
     marked = (found := assess(simulation_1(4000, truth={"b": -2.0}))).marked
-    assert marked.accuracy > marked.chance_range[1]  # taken raw, these true guesses would fail
+    assert marked.accuracy > found.chance_range[1]  # taken raw, these true guesses would fail
     assert marked.class_accuracy == pytest.approx(0.25, abs=4 * marked.class_error)
     assert found.verdict == "guessing"
 
@@ -48,7 +48,6 @@ def test_solutions_among_the_marked_are_allowed_for():
 def test_a_class_off_chance_gets_no_rate(options, accuracy):
     found = assess(with_class_accuracy(simulate(600, SINGLES, options=options), accuracy))
     assert (found.verdict, found.rate) == ("not at chance", None)
-    assert "not at chance" in found.lines[0]
     assert found.marked.class_accuracy == pytest.approx(accuracy, abs=4 * found.marked.class_error)
 
 
@@ -63,22 +62,19 @@ def test_a_class_off_chance_gets_no_rate(options, accuracy):
 def test_a_slow_class_gets_no_rate(truth):
     found = assess(simulate(600, SINGLES, truth=truth))
     assert (found.verdict, found.rate) == ("not fast", None)
-    assert "not fast" in found.lines[0]
 
 
-def test_an_empty_class_still_shows_the_fastest_answers():
+def test_an_empty_class_on_enough_data_is_a_small_rate():
     simulated = simulate(500, SINGLES, truth={"pi": 1e-5, "beta": 1.5, "beta0": 0.5, "b": -2.0})
     found, data = assess(simulated), simulated.model.data
-    assert (found.verdict, found.rate) == ("empty", None)
-    assert "empty" in found.lines[0]
-    assert f"under 3 s: {data.scores[data.seconds < 3].mean():.0%} are right" in found.lines[-1]
+    assert (found.verdict, found.lower) == ("empty", 0) and found.rate <= found.upper < 0.001
+    assert found.very_fast.accuracy == pytest.approx(data.scores[data.seconds < 3].mean())
 
 
 @pytest.mark.parametrize("case", [{"name": "no-rt"}, {"layout": [(3,), (4,)]}])
 def test_without_own_times_nothing_is_checked(case):
     found = assess(simulate(100, **case))
     assert (found.verdict, found.rate, found.marked) == ("unchecked", None, None)
-    assert "from responses only" in found.lines[-1]
 
 
 def test_a_model_without_guessing_has_no_class():
@@ -117,7 +113,7 @@ def test_weights_undo_what_the_draws_saw_of_the_own_score():
     ("name", "verdict"),
     [
         ("sim1", "guessing"),
-        ("mars_ib", "guessing"),
+        ("mars_ib", "slow members"),
         ("pisa2015_block6", "not at chance"),
         ("chess", "empty"),
         ("pisa2018_wide", "not fast"),
@@ -127,8 +123,8 @@ def test_weights_undo_what_the_draws_saw_of_the_own_score():
 @pytest.mark.filterwarnings("ignore::irt_rg.errors.ConvergenceWarning")
 def test_verdicts_on_the_shared_data(real_data, pytestconfig, name, verdict):
     config = pytestconfig.rootpath / "configs" / "real" / f"{name}.yaml"
-    fit = irt_rg.fit(config, model="mtm-rg", engine="native", iterations=400, quiet=True)
-    assert assess_guessing(fit.posterior).verdict == verdict
+    fit = irt_rg.fit(config, model="mtm-rg", engine="native", quiet=True)
+    assert fit.guessing.verdict == verdict
 
 
 def test_an_item_whose_times_are_all_missing_stays_out_of_the_rate():
@@ -140,3 +136,59 @@ def test_an_item_whose_times_are_all_missing_stays_out_of_the_rate():
     assert found.rate == pytest.approx(posterior.guess_probability[~first].mean())
     assert found.untimed_share == pytest.approx(posterior.guess_probability[first].mean())
     assert found.untimed_items == 1
+
+
+def test_a_majority_of_guesses_is_guessing():
+    simulated = simulate(300, SINGLES, truth={"pi": 0.6})
+    found = assess(simulated)
+    assert found.verdict == "guessing" and found.marked.usual_seconds > 20
+
+
+@pytest.mark.parametrize("pi", [0.15, 1e-5])
+def test_a_small_sample_gets_no_rate(pi):
+    found = assess(simulate(10, SINGLES, truth={"pi": pi}))
+    assert (found.verdict, found.rate, found.upper) == ("too few", None, None)
+
+
+def test_chains_that_did_not_converge_give_no_rate():
+    simulated = simulate(300, SINGLES)
+    found = assess_guessing(
+        replace(known_posterior(simulated.model, simulated.truth), run={"converged": False})
+    )
+    assert (found.verdict, found.rate, found.lower, found.upper) == ("not converged", None, None, None)
+
+
+@pytest.mark.parametrize(("accuracy", "verdict"), [(0.25, "misses guessers"), (0.6, "guessing")])
+def test_persons_who_are_fast_throughout_are_missed_guessers_only_at_chance(accuracy, verdict):
+    speed = np.where(np.arange(500) < 50, 2.5, 0)
+    simulated = simulate(500, SINGLES, truth={"pi": 0.03, "tau": speed, "b": -0.5})
+    scores = simulated.model.data.scores.copy()
+    scores[:50] = np.random.default_rng(0).random((50, 12)) < accuracy
+    found = assess(replace(simulated, model=with_data(simulated.model, scores=scores)))
+    assert found.verdict == verdict
+    assert found.missed is None or (found.missed.kind, found.missed.persons) == ("fast persons", 50)
+
+
+def test_slow_members_pass_only_where_the_times_fit():
+    simulated = simulate(600, SINGLES, truth={"alpha0": 0.6, "pi": 0.15})
+    found = assess(simulated)
+    assert found.verdict == "guessing" and found.slow_share > 0.005
+    seconds = simulated.model.data.seconds.copy()
+    seconds[np.random.default_rng(0).random(seconds.shape) < 0.01] = 900
+    assert (
+        assess(replace(simulated, model=with_data(simulated.model, seconds=seconds))).verdict
+        == "slow members"
+    )
+
+
+@pytest.mark.filterwarnings("ignore::irt_rg.errors.ConvergenceWarning")
+@pytest.mark.parametrize("seed", [100, *(pytest.param(k, marks=pytest.mark.slow) for k in range(101, 106))])
+@pytest.mark.parametrize("kind", ["clean", *KINDS])
+def test_the_papers_model_states_a_rate_only_where_it_is_right(kind, seed):
+    tables, truth = broken_data(kind, seed)
+    found = irt_rg.fit(
+        model="mtm-rg", engine="native", chains=2, iterations=300, workers=1, quiet=True, **tables
+    ).guessing
+    assert (
+        found.rate == pytest.approx(truth, abs=0.01) if kind == "clean" or found.rate else found.upper is None
+    )

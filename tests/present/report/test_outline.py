@@ -13,29 +13,37 @@ from irt_rg.present.report import outline
 from irt_rg.present.report.blocks import Chart, Table
 from irt_rg.present.report.evidence import Evidence
 from irt_rg.present.report.page import draw_charts
+from irt_rg.present.report.sections import summary
+from irt_rg.results.tables import item_table
 
 ALWAYS = {"reliability", "predictive", "fit", "parameters", "convergence", "methods"}
 TIMES, CLASS = {"times", "limits"}, {"class", "extent", "scores"}
 FULL = ALWAYS | TIMES | CLASS | {"thresholds", "testlets"}
+NO_RATE = FULL - {"extent", "scores"}
 CASES = {
     "mtm-rg": ({"missing": 0.2, "options": [4, np.inf]}, FULL),
     "tm-rt": ({"name": "tm-rt", "options": np.nan}, ALWAYS | TIMES | {"testlets"}),
     "mm-rg": ({"name": "mm-rg", "layout": [(1,)] * 5}, FULL - {"testlets"}),
-    "no-rt": ({"name": "no-rt"}, ALWAYS | CLASS | {"testlets"}),
+    "no-rt": ({"name": "no-rt"}, ALWAYS | {"class", "testlets"}),
     "rasch": ({"name": "rasch"}, ALWAYS),
     "2pl": ({"name": "rasch", "discrimination": True}, ALWAYS),
     "lltm": ({"name": "lltm", "features": "matrix"}, ALWAYS | {"effects"}),
     "by person": ({"guessing": "person", "priors": FLAT_PI}, FULL),
-    "only shared pages": ({"layout": [(3,), (4,)]}, FULL - {"thresholds"}),
+    "only shared pages": ({"layout": [(3,), (4,)]}, NO_RATE - {"thresholds"}),
     "one testlet": ({"layout": [(1, 1)]}, FULL),
-    "sparse": ({"missing": 0.85}, FULL),
+    "sparse": ({"missing": 0.85}, NO_RATE),
     "everything": (EVERYTHING, FULL | {"effects"}),
 }
 
 
+def findings_of(evidence):
+    found = outline.first_screen(evidence) + outline.findings(evidence)
+    return {finding.topic if finding.headline else finding.detail: finding for finding in found}
+
+
 def words(evidence):
     """All of the page's text, but that in figures."""
-    parts = [f"{finding.headline} {finding.detail}" for finding in outline.findings(evidence)]
+    parts = [f"{finding.headline} {finding.detail}" for finding in findings_of(evidence).values()]
     for block in (block for section in outline.sections(evidence) for block in section.blocks):
         parts.append(block.caption if isinstance(block, Chart | Table) else block.text)
         parts += [" ".join(row) for row in block.rows] if isinstance(block, Table) else []
@@ -55,11 +63,13 @@ def test_each_model_gets_its_sections(evidence_of, tmp_path, case, drawn):
     evidence = evidence_of(**settings)
     sections = outline.sections(evidence)
     assert {section.anchor for section in sections} == expected
-    assert {finding.section for finding in outline.findings(evidence)} <= expected
+    assert {finding.section for finding in findings_of(evidence).values()} <= expected
     assert not re.search(r"\b(nan|inf|None)\b", words(evidence))
     assert ("time_limits" in evidence.tables()) == ("limits" in expected)
     if drawn:
-        assert "traces" in draw_charts(sections, tmp_path / "figures", ["png"], Progress())
+        blocks = [summary.chart(evidence), *(block for section in sections for block in section.blocks)]
+        charts = [block for block in blocks if isinstance(block, Chart)]
+        assert "traces" in draw_charts(charts, tmp_path / "figures", ["png"], Progress())
 
 
 @pytest.mark.filterwarnings("error")
@@ -78,28 +88,30 @@ def test_a_class_that_is_not_guessing_is_never_called_guesses(evidence_of):
     cells, scores = simulated.model.cells, simulated.model.data.scores.copy()
     scores[cells.person[simulated.guessed], cells.item[simulated.guessed]] = 1
     evidence = evidence_of(with_data(simulated.model, scores=scores))
-    findings = {finding.topic: finding for finding in outline.findings(evidence)}
+    findings = findings_of(evidence)
     assert "not at chance" in findings["Guessing"].headline and findings["Guessing"].tone == "warning"
     assert "takes the class for guesses" in findings["Time limit"].headline
-    assert "Where" not in findings and "By whom" not in findings
+    assert "Where" not in findings and "Who" not in findings
+    assert "--model robust-rg" in findings["Guessing"].detail and "%" not in findings["How much"].headline
     assert not re.search("are rapid guesses|the guesses|share of guesses", words(evidence))
 
 
 def test_convergence_comes_first_and_names_the_worst(evidence_of):
     evidence = evidence_of()
     posterior = evidence.posterior
-    summary = posterior.summary.assign(psrf=np.where(posterior.summary["parameter"] == "rho", 9.0, 1.0))
+    rows = posterior.summary.assign(psrf=np.where(posterior.summary["parameter"] == "rho", 9.0, 1.0))
     run = posterior.run | {"converged": False, "statistics": {"divergences": 7}}
-    evidence = replace(evidence, posterior=replace(posterior, summary=summary, run=run))
+    evidence = replace(evidence, posterior=replace(posterior, summary=rows, run=run))
     first = outline.findings(evidence)[0]
     assert "did not converge" in first.headline and first.tone == "warning"
     assert "worst are rho" in first.detail and "9.000" in first.detail and ": 7." in first.detail
-    assert outline.sections(evidence)[-2].blocks[1].rows[0][0] == "rho"
+    assert outline.sections(evidence)[0].blocks[1].rows[0][0] == "rho"
+    assert not re.search("rapid guesses|reliability|minutes", words(evidence))
 
 
 def test_coefficients_come_with_their_confounding(evidence_of):
     evidence = evidence_of(**EVERYTHING)
-    cautions = [finding.headline for finding in outline.findings(evidence) if finding.topic == "Caution"]
+    cautions = [finding.detail for finding in outline.findings(evidence) if finding.topic == "Caution"]
     assert any("'length'" in caution and "confounded" in caution for caution in cautions)
     [effects] = [section for section in outline.sections(evidence) if section.anchor == "effects"]
     assert [block.text for block in effects.blocks[:-2]] == cautions
@@ -119,10 +131,10 @@ def first_item_untimed(evidence_of):
 
 
 def test_an_item_whose_times_are_all_missing_is_from_responses_only(first_item_untimed):
-    findings = {finding.topic: finding for finding in outline.findings(first_item_untimed)}
+    findings = findings_of(first_item_untimed)
     assert "i01" not in findings["Where"].headline
     [section] = [each for each in outline.sections(first_item_untimed) if each.anchor == "parameters"]
-    assert [row[3].endswith("*") for row in section.blocks[1].rows] == [True] + [False] * 7
+    assert [row[-1] == "" for row in section.blocks[1].rows] == [True] + [False] * 7
 
 
 def time_finding(evidence):
@@ -161,3 +173,23 @@ def test_effects_with_no_item_residual_are_said_to_be_too_precise(evidence_of, r
 def test_variances_beside_person_covariates_are_called_residual(evidence_of, covariates):
     text = words(evidence_of(name="tm-rt", discrimination=True, person_covariates=covariates))
     assert ("residual variance of theta fixed at 1" in text) == ("residual ones" in text) == bool(covariates)
+
+
+def test_the_first_screen_names_no_setting_statistic_or_person(evidence_of):
+    model = simulate(150, **EVERYTHING).model
+    scores = model.data.scores.copy()
+    scores[0] = -1
+    evidence = evidence_of(with_data(model, scores=scores, persons=tuple(f"pupil{k}" for k in range(150))))
+    first = outline.first_screen(evidence)
+    assert [finding.topic for finding in first] == ["How much", "Who", "Where", "The results", "What to do"]
+    assert not re.search("`|_|PSRF|theta|pupil|-rg", " ".join(f"{f.headline} {f.detail}" for f in first))
+
+
+def test_an_item_has_one_rate(evidence_of):
+    evidence = evidence_of(guessing="both", truth={"var_zeta": 9.0})
+    rates = item_table(evidence.posterior).set_index("item")["guessed"]
+    item, said = re.search(r"(i\d+) \((.*?)\)", findings_of(evidence)["Where"].headline).groups()
+    sections = {section.anchor: section for section in outline.sections(evidence)}
+    [listed] = [row[-1] for row in sections["parameters"].blocks[1].rows if row[1] == item]
+    drawn = sections["extent"].blocks[0].draw.args[0]["share"][item]
+    assert said == listed == f"{drawn:.1%}" == f"{rates[item]:.1%}"

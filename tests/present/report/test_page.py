@@ -56,13 +56,13 @@ def written(quick_posterior, tmp_path_factory):
     """Made as on a machine with no CJK font."""
     model = simulate(80, [(1,)] * 160 + [(1, 1, 1, 1)] * 10).model
     items = (*ODD_NAMES, *(f"長文読解の問題・第{number}問" for number in range(190)))
-    test = replace(model.test, items=items, pages=items, testlets=tuple(ODD_NAMES))
+    test = replace(model.test, name=ODD_NAMES[2], items=items, pages=items, testlets=tuple(ODD_NAMES))
     model = with_data(model, test=test, persons=(*ODD_NAMES, *model.data.persons[10:]))
     folder, progress = tmp_path_factory.mktemp("page") / "report", Heard()
     folder.mkdir()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(figures, "_fonts", lambda: ["DejaVu Sans"])
-        write_report(quick_posterior(model), ReportSettings(figures=["png"]), ODD_NAMES[2], folder, progress)
+        write_report(quick_posterior(model), ReportSettings(figures=["png"]), folder, progress)
     return folder, progress.said
 
 
@@ -86,8 +86,9 @@ def page(written, needs, tmp_path_factory):
 
 def test_it_stands_alone_and_opens_with_the_findings(page):
     assert [event for event in page.events if not event.startswith("data:")] == [page.url]
-    assert page.locator("h2").first.inner_text() == "Findings"
-    assert "converge" in page.locator(".finding").first.inner_text()
+    assert "are rapid guesses" in page.locator(".finding").first.inner_text()
+    box = page.locator("#summary").bounding_box()
+    assert page.locator("#summary svg").count() == 1 and box["y"] + box["height"] < 900
     ids = page.eval_on_selector_all("[id]", "all => all.map(element => element.id)")
     targets = re.findall(r'(?:href="|clip-path="url\()#([\w-]+)', page.content())
     assert len(ids) == len(set(ids)) and targets and set(targets) <= set(ids)
@@ -95,7 +96,7 @@ def test_it_stands_alone_and_opens_with_the_findings(page):
 
 def test_names_stay_text(page):
     assert page.locator("script, img").count() == 0
-    assert page.locator("h1").all_inner_texts() == [f"Report on {ODD_NAMES[2]}"]
+    assert page.locator("h1").all_inner_texts() == [ODD_NAMES[2]]
     for where in ("#parameters td", "#testlets svg text", "#times svg text"):
         assert set(ODD_NAMES) <= set(page.locator(where).all_text_contents())
 

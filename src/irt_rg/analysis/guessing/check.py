@@ -1,4 +1,4 @@
-"""Is the class really guessing? Its responses must exist, be fast, and be right as often as chance.
+"""May the size of the fitted class be called the rate of rapid guessing?
 
 A response is marked when its time, with its own score unseen, makes a guess the likelier account. Where
 the classes overlap, some marked responses are solutions, and lift the accuracy of true guesses above
@@ -9,51 +9,73 @@ chance. With w the probability of a guess and s that of a right solution, both w
 so the class's own accuracy is sum(w (score - s)) / sum(w^2) over the marked responses.
 """
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import chdtri
 
-from irt_rg.analysis.draws import joint_draws, on_cells, success_given_time
+from irt_rg.analysis.draws import joint_draws, on_cells, once_per_fit, success_given_time
+from irt_rg.analysis.guessing.extent import guess_extent, rated_cells
 from irt_rg.data.dataset import MISSING
+from irt_rg.model.generate import draw_data
+from irt_rg.model.grouped import group_mean
+from irt_rg.model.likelihood import solution_log_time
 from irt_rg.model.specification import Model
 from irt_rg.results.result import Posterior
-from irt_rg.text import counted
 
-type Verdict = Literal["guessing", "empty", "not fast", "not at chance", "unchecked"]
+type Verdict = Literal[
+    "guessing",
+    "empty",
+    "not converged",
+    "not modelled",
+    "unchecked",
+    "misses guessers",
+    "not fast",
+    "slow members",
+    "too few",
+    "not at chance",
+    "times misfit",
+]
 
-FEWEST_MARKED = 30  # below this count, or this share of the responses, the class is empty
-LEAST_SHARE = 0.0025
-SLOWEST_RATIO = 0.5  # of the usual time on the same items
+TOLERANCE = 0.01  # an error in the rate, as a share of the responses, that the check lets pass
+FEWEST_MARKED, FEWEST_CHECKED = 30, 500  # to judge a class, and to call it empty
+SLOWEST_RATIO = 0.5  # of the usual time of a solution on the same items
 RAPID_SECONDS, RAPID_RATIO = 10.0, 0.1  # a rapid guess takes at most the longer of these, as NT10 has it
+FAST_RATIO = 0.25  # outside the class, a time is fast below this share of the usual one
 CHANCE_MARGIN, CHANCE_ERRORS = 0.05, 2.5  # an accuracy is off chance if it is beyond both of these
+SOLVING_GAIN = 0.25  # by how much solutions typically beat chance
+MOST_SLOW, MOST_OVERLAP = 0.0025, 0.004  # shares of the responses that may rest on the shape of the times
 VERY_FAST = 3.0  # seconds; the field's fixed threshold, for a look at the data that needs no model
 CANDIDATE = 0.15  # a cell below this cannot be lifted to a half by leaving out one score
-DRAWS = 60
+DRAWS, REPLICATES, MISFIT_LEVEL = 60, 10, 0.001
+TIME_BINS = (0.002, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.4, 0.6, 0.75, 0.85, 0.9, 0.95, 0.975, 0.99, 0.998)
 
 
 @dataclass(frozen=True)
-class Marked:
-    """The responses that the times mark as guesses."""
+class Answers:
+    """Some responses, with the shares of full credit that they have and that chance would give."""
 
     count: int
     accuracy: float
     chance: float
+
+
+@dataclass(frozen=True)
+class Marked(Answers):
+    """The responses that the times mark as guesses."""
+
     class_accuracy: float  # with the solutions among them allowed for
     class_error: float
     seconds: float  # their median time
-    class_seconds: float  # the fitted median of the whole class, exp(beta0)
-    usual_seconds: float  # the median, over them, of their items' median times
+    class_seconds: float  # that of the whole class
+    usual_seconds: float  # the median, over them, of their items' median solution times
 
     @property
     def class_interval(self) -> tuple[float, float]:
-        return _around(self.class_accuracy, 1.96 * self.class_error)
-
-    @property
-    def chance_range(self) -> tuple[float, float]:
-        """The accuracies of the class that count as chance."""
-        return _around(self.chance, max(CHANCE_MARGIN, CHANCE_ERRORS * self.class_error))
+        reach = 1.96 * self.class_error
+        return max(self.class_accuracy - reach, 0), min(self.class_accuracy + reach, 1)
 
     @property
     def slowest_class(self) -> float:
@@ -62,131 +84,145 @@ class Marked:
 
     @property
     def slowest_marked(self) -> float:
-        return min(self.slowest_class, max(RAPID_SECONDS, RAPID_RATIO * self.usual_seconds))
+        return min(self.slowest_class, float(_rapid(self.usual_seconds)))
 
 
 @dataclass(frozen=True)
-class VeryFast:
-    """The responses under VERY_FAST seconds. A class that holds only wrong answers can leave these out."""
+class Missed(Answers):
+    """Responses outside the class that look like guesses."""
 
-    count: int
-    accuracy: float
-    chance: float
+    kind: Literal["fast persons", "fast responses", "lost times"]
+    persons: int
+    usual_accuracy: float  # of the other solutions on the same items
 
 
 @dataclass(frozen=True)
 class GuessClass:
+    """Shares are of the responses to items with their own time."""
+
     verdict: Verdict
-    checked: int  # responses with a score and a time of their own
-    marked: Marked | None
-    very_fast: VeryFast | None
-    timed_share: float | None  # the share in the class on items with their own time, whatever the class is
-    untimed_items: int
-    untimed_share: float | None  # the same on the other items: from responses only
+    checked: int = 0  # responses with a score and a time of their own
+    timed_share: float | None = None  # the share in the class, whatever the class is
+    interval: tuple[float, float] = (0.0, 1.0)  # of that share
+    marked: Marked | None = None
+    missed: Missed | None = None
+    very_fast: Answers | None = None  # under VERY_FAST seconds, in the class or not
+    slow_share: float = 0.0  # in the class, but slower than the usual solution
+    overlap: float = 0.0  # the mean of P(guess) (1 - P(guess))
+    untimed_items: int = 0
+    untimed_share: float | None = None  # in the class on the other items: from responses only
+
+    @property
+    def is_stated(self) -> bool:
+        return self.verdict in ("guessing", "empty")
 
     @property
     def rate(self) -> float | None:
-        """The headline guessing rate, on items with their own time. None unless the class is guessing."""
-        return self.timed_share if self.verdict == "guessing" else None
+        return self.timed_share if self.is_stated else None
 
     @property
-    def lines(self) -> list[str]:
-        """The finding in plain words: the verdict, the evidence, then the items that cannot be checked."""
-        unexplained = self.without_model if self.verdict != "guessing" else ""
-        return [line for line in (self.headline, self.evidence, unexplained, self.apart) if line]
+    def lower(self) -> float | None:
+        """An empty class is too small to be judged, so it may hold no guess at all."""
+        return {"guessing": self.interval[0], "empty": 0.0}.get(self.verdict)
 
     @property
-    def headline(self) -> str:
-        if self.verdict == "guessing":
-            where = " to items with their own time" if self.untimed_items else ""
-            return f"{self.rate:.1%} of the responses{where} are rapid guesses."
-        if self.verdict == "unchecked":
-            return (
-                "The guessing class cannot be checked, since this fit uses no response's own time: "
-                "its size is not a guessing rate."
-            )
-        if self.verdict == "empty":
-            return "The guessing class is empty, or nearly so: the times show almost no rapid guessing."
-        return (
-            f"The guessing class is {self.verdict}: its size ({self.timed_share:.1%} of responses) "
-            "is not a rate of rapid guessing."
-        )
+    def upper(self) -> float | None:
+        return self.interval[1] if self.is_stated else None
 
     @property
-    def evidence(self) -> str:
-        marked = self.marked
-        if marked is None:
-            return f"The times mark none of {self.checked:,} responses as a guess." if self.checked else ""
-        text = (
-            f"The times alone mark {marked.count:,} of {self.checked:,} responses as guesses. These "
-            f"typically took {marked.seconds:.1f} s, against {marked.usual_seconds:.1f} s on the same items, "
-            f"and {marked.accuracy:.0%} are right, against {marked.chance:.0%} by chance."
-        )
-        if marked.count < FEWEST_MARKED:
-            return f"{text} They are too few to judge."
-        if self.verdict == "not fast":
-            return f"{text} The class as a whole typically takes {marked.class_seconds:.1f} s."
-        low, high = marked.class_interval
-        return (
-            f"{text} Allowing for the solutions among them, the class is {marked.class_accuracy:.0%} right "
-            f"(95% interval {low:.0%} to {high:.0%})."
-        )
-
-    @property
-    def without_model(self) -> str:
-        fast = self.very_fast
-        if fast is None:
-            return f"No response took under {VERY_FAST:g} s." if self.checked else ""
-        return (
-            f"Model aside, {counted(fast.count, 'response')} ({fast.count / self.checked:.1%}) took under "
-            f"{VERY_FAST:g} s: {fast.accuracy:.0%} are right, against {fast.chance:.0%} by chance."
-        )
-
-    @property
-    def apart(self) -> str:
-        if self.untimed_share is None:
-            return ""
-        return (
-            f"Items with no time of their own ({self.untimed_items}) cannot be checked. Their share in the "
-            f"class, {self.untimed_share:.1%}, is from responses only, and may reflect low discrimination."
-        )
+    def chance_range(self) -> tuple[float, float]:
+        """The accuracies that count as chance. In a large class, less excess is too many solutions."""
+        assert self.marked and self.timed_share
+        chance, noise = self.marked.chance, CHANCE_ERRORS * self.marked.class_error
+        above = min(CHANCE_MARGIN, TOLERANCE * SOLVING_GAIN / self.timed_share)
+        return max(chance - max(CHANCE_MARGIN, noise), 0), min(chance + max(above, noise), 1)
 
 
+@once_per_fit
 def assess_guessing(posterior: Posterior) -> GuessClass | None:
-    """Whether the fitted class is rapid guessing, or None for a model without guessing."""
+    """Whether the fitted class is rapid guessing, and at what rate; None for a model without guessing."""
     model, probability = posterior.model, posterior.guess_probability
     if probability is None:
         return None
-    scored = model.cells.score != MISSING
-    informed = model.informed_items
-    timed = informed[model.cells.item]
-    checkable = scored & ~np.isnan(model.cells.log_time)
-    checked = int(checkable.sum())
-    marked = _mark(posterior, checkable) if checked else None
-    return GuessClass(
-        verdict=judge(marked, checked),
-        checked=checked,
-        marked=marked,
-        very_fast=_very_fast(model, checkable),
-        timed_share=_mean(probability[scored & timed]),
+    cells, informed = model.cells, model.informed_items
+    scored, timed = cells.score != MISSING, informed[cells.item]
+    untimed = probability[scored & ~timed]
+    found = GuessClass(
+        "unchecked",
         untimed_items=int((~informed).sum()),
-        untimed_share=_mean(probability[scored & ~timed]),
+        untimed_share=float(untimed.mean(dtype=float)) if len(untimed) else None,
     )
+    if (checkable := scored & ~np.isnan(cells.log_time)).any():
+        seconds, usual = np.exp(cells.log_time), _usual_seconds(posterior, checkable)[cells.item]
+        guesses, rated = guess_extent(posterior).test.loc["guesses"], rated_cells(model).sum()
+        found = replace(
+            found,
+            checked=int(checkable.sum()),
+            timed_share=float(guesses["share"]),
+            interval=(float(guesses["lower"]), float(guesses["upper"])),
+            marked=_mark(posterior, checkable, usual),
+            missed=_missed(posterior, scored & timed, usual),
+            very_fast=_answers(model, checkable & (seconds < VERY_FAST)),
+            slow_share=float(probability[checkable & (seconds > usual)].sum() / rated),
+            overlap=float((probability * (1 - probability))[scored & timed].sum() / rated),
+        )
+    return replace(found, verdict=_judge(found, posterior))
 
 
-def judge(marked: Marked | None, checked: int) -> Verdict:
-    if not checked:
+def guessing_record(posterior: Posterior) -> dict[str, Any]:
+    """What run.json holds under `guessing`."""
+    found = assess_guessing(posterior) or GuessClass("not modelled")
+    return {name: getattr(found, name) for name in ("verdict", "rate", "lower", "upper")}
+
+
+def record_guessing(posterior: Posterior) -> None:
+    """Add the verdict and any stated shares to `run`, and the interval of effort to `persons`."""
+    posterior.run["guessing"] = record = guessing_record(posterior)
+    if posterior.model.guesses:
+        extent, persons = guess_extent(posterior), posterior.persons
+        if record["rate"] is not None:
+            posterior.run["behaviours"] = extent.test.drop("guesses").to_dict("index")
+        place = list(persons).index("effort") + 1
+        persons.insert(
+            place, "effort_upper", np.fmax(1 - extent.persons["lower"].to_numpy(), persons["effort"])
+        )
+        persons.insert(
+            place, "effort_lower", np.fmin(1 - extent.persons["upper"].to_numpy(), persons["effort"])
+        )
+
+
+def _judge(found: GuessClass, posterior: Posterior) -> Verdict:
+    if not posterior.converged:
+        return "not converged"
+    if not found.checked:
         return "unchecked"
-    if marked is None or marked.count < fewest_marked(checked):
-        return "empty"
-    if marked.seconds > marked.slowest_marked or marked.class_seconds > marked.slowest_class:
+    if found.missed:
+        return "misses guessers"
+    verdict = _judge_members(found, posterior)
+    # Whatever a small class holds, the rate is no more than its size.
+    small = found.interval[1] <= TOLERANCE * (2 if verdict == "too few" else 1)
+    return "empty" if verdict != "guessing" and small and found.checked >= FEWEST_CHECKED else verdict
+
+
+def _judge_members(found: GuessClass, posterior: Posterior) -> Verdict:
+    marked = found.marked
+    if marked and (marked.seconds > marked.slowest_marked or marked.class_seconds > marked.slowest_class):
         return "not fast"
-    low, high = marked.chance_range
-    return "guessing" if low <= marked.class_accuracy <= high else "not at chance"
-
-
-def fewest_marked(checked: int) -> int:
-    return max(FEWEST_MARKED, round(LEAST_SHARE * checked))
+    # Scores hardly test the members whose times a solution might have. They rest on the times' shape,
+    # which a log-normal cannot adapt: where it is wrong, the class takes up the difference.
+    slow = found.slow_share > MOST_SLOW
+    rigid = (
+        found.overlap > MOST_OVERLAP
+        and getattr(posterior.model.settings, "time_family", "log-normal") == "log-normal"
+    )
+    misfit = (slow or rigid) and _times_misfit(posterior)
+    if slow and misfit:
+        return "slow members"
+    if marked is None or marked.count < FEWEST_MARKED:
+        return "too few"
+    if not found.chance_range[0] <= marked.class_accuracy <= found.chance_range[1]:
+        return "not at chance"
+    return "times misfit" if misfit else "guessing"
 
 
 def class_accuracy(score: NDArray, guess: NDArray, solved: NDArray, person: NDArray) -> tuple[float, float]:
@@ -214,41 +250,106 @@ def _without_own_score(posterior: Posterior, model: Model) -> tuple[NDArray, NDA
     return sums[1] / sums[0], sums[2] / sums[0]
 
 
-def _mark(posterior: Posterior, checkable: NDArray[np.bool_]) -> Marked | None:
-    assert posterior.timed_guess_probability is not None
-    model = on_cells(posterior.model, checkable & (posterior.timed_guess_probability > CANDIDATE))
-    guess, solved = _without_own_score(posterior, model)
-    chosen = guess > 0.5
-    if not chosen.any():
+def _mark(posterior: Posterior, checkable: NDArray[np.bool_], usual: NDArray) -> Marked | None:
+    assert posterior.timed_guess_probability is not None and posterior.guess_probability is not None
+    model, cells = posterior.model, posterior.model.cells
+    candidate = checkable & (posterior.timed_guess_probability > CANDIDATE)
+    guess, solved = _without_own_score(posterior, on_cells(model, candidate))
+    chosen, solved, guess = np.flatnonzero(candidate)[guess > 0.5], solved[guess > 0.5], guess[guess > 0.5]
+    if not len(chosen):
         return None
-    cells, guess = on_cells(model, chosen).cells, guess[chosen]
-    estimate, error = class_accuracy(cells.score, guess, solved[chosen], cells.person)
-    assert model.data.seconds is not None
-    pages, which = np.unique(model.test.item_page[cells.item], return_inverse=True)
+    right = _full_credit(model)[chosen]
+    estimate, error = class_accuracy(right, guess, solved, cells.person[chosen])
     return Marked(
-        count=len(guess),
-        accuracy=float(cells.score.mean()),
-        chance=float(np.average(model.test.chance[cells.item], weights=guess**2)),
+        count=len(chosen),
+        accuracy=float(right.mean()),
+        chance=float(np.average(model.test.chance[cells.item[chosen]], weights=guess**2)),
         class_accuracy=min(max(estimate, 0.0), 1.0),
         class_error=error,
-        seconds=float(np.median(np.exp(cells.log_time))),
-        class_seconds=float(np.exp(posterior.draws["beta0"].mean())),
-        usual_seconds=float(np.median(np.nanmedian(model.data.seconds[:, pages], axis=0)[which])),
+        seconds=float(np.exp(np.median(cells.log_time[chosen]))),
+        class_seconds=float(
+            np.exp(_median(cells.log_time[checkable], posterior.guess_probability[checkable]))
+        ),
+        usual_seconds=float(np.median(usual[chosen])),
     )
 
 
-def _very_fast(model: Model, checkable: NDArray[np.bool_]) -> VeryFast | None:
-    cells = model.cells
-    fast = checkable & (cells.log_time < np.log(VERY_FAST))
-    if not fast.any():
+def _missed(posterior: Posterior, answered: NDArray[np.bool_], usual: NDArray) -> Missed | None:
+    """Enough responses outside the class that are fast, or lost their time, and are at chance.
+
+    They are chosen by their times alone. Those of persons who are fast throughout go first, and alone,
+    since others' fast solutions would hide them.
+    """
+    assert posterior.timed_guess_probability is not None
+    model, cells = posterior.model, posterior.model.cells
+    right, chance = _full_credit(model), model.test.chance[cells.item]
+    outside = answered & (posterior.timed_guess_probability < 0.5)
+    fast = outside & (np.exp(cells.log_time) < np.minimum(FAST_RATIO * usual, _rapid(usual)))
+    rushes = group_mean(cells.person[answered], fast[answered], model.n_persons) > 0.5
+    ordinary = outside & ~fast & ~np.isnan(cells.log_time)
+    solved = np.nan_to_num(group_mean(cells.item[ordinary], right[ordinary], len(model.test.items)))[
+        cells.item
+    ]
+    for kind, chosen in (
+        ("fast persons", fast & rushes[cells.person]),
+        ("fast responses", fast),
+        ("lost times", outside & np.isnan(cells.log_time)),
+    ):
+        counted = posterior.timed_guess_probability[chosen].sum()
+        if chosen.sum() - counted < max(FEWEST_MARKED, TOLERANCE * answered.sum()):
+            continue
+        ones, by_chance, by_solving = np.ones(chosen.sum()), chance[chosen].mean(), solved[chosen].mean()
+        accuracy, error = class_accuracy(right[chosen], ones, 0 * ones, cells.person[chosen])
+        near_chance = by_chance + max(CHANCE_MARGIN, CHANCE_ERRORS * error)
+        if accuracy < min(near_chance, (by_chance + by_solving) / 2, by_solving - CHANCE_ERRORS * error):
+            persons = len(np.unique(cells.person[chosen]))
+            return Missed(len(ones), accuracy, by_chance, kind, persons, by_solving)  # type: ignore[arg-type]
+    return None
+
+
+def _times_misfit(posterior: Posterior) -> bool:
+    """A chi-square test of the log times, less their expected values, against simulated ones."""
+    model, rng = posterior.model, np.random.default_rng(0)
+    own = ~np.isnan(model.cells.log_time)
+    person, page = model.cells.person[own], model.test.item_page[model.cells.item[own]]
+    edges, counts = None, []
+    for values in joint_draws(posterior, REPLICATES):
+        expected = solution_log_time(model, values, person, page)
+        both = model.data.seconds, draw_data(model, values, rng)[0].seconds
+        residuals = [np.log(np.asarray(seconds)[person, page]) - expected for seconds in both]
+        edges = np.quantile(residuals, TIME_BINS) if edges is None else edges
+        counts.append([np.bincount(np.searchsorted(edges, x), minlength=len(edges) + 1) for x in residuals])
+    observed, simulated = np.mean(counts, axis=0)
+    statistic = np.sum((observed - simulated) ** 2 / (simulated + 1)) / (1 + 1 / len(counts))
+    return bool(statistic > chdtri(len(TIME_BINS), MISFIT_LEVEL))
+
+
+def _usual_seconds(posterior: Posterior, checkable: NDArray[np.bool_]) -> NDArray:
+    """Each item's median time outside the class, so that a majority of guesses does not set it."""
+    assert posterior.guess_probability is not None
+    cells = posterior.model.cells
+    order = np.flatnonzero(checkable)[np.argsort(cells.item[checkable], kind="stable")]
+    by_item = np.split(
+        order, np.cumsum(np.bincount(cells.item[order], minlength=len(posterior.model.test.items)))
+    )
+    weight = 1 - posterior.guess_probability
+    return np.exp([_median(cells.log_time[own], weight[own]) if len(own) else np.nan for own in by_item[:-1]])
+
+
+def _median(values: NDArray, weights: NDArray) -> float:
+    return float(np.quantile(values, 0.5, weights=weights.astype(float) + 1e-12, method="inverted_cdf"))
+
+
+def _rapid(usual: NDArray | float) -> NDArray:
+    return np.maximum(RAPID_SECONDS, RAPID_RATIO * usual)
+
+
+def _full_credit(model: Model) -> NDArray[np.bool_]:
+    return model.cells.score == model.test.max_score[model.cells.item]
+
+
+def _answers(model: Model, chosen: NDArray[np.bool_]) -> Answers | None:
+    if not chosen.any():
         return None
-    chance = model.test.chance[cells.item[fast]]
-    return VeryFast(len(chance), float(cells.score[fast].mean()), float(chance.mean()))
-
-
-def _around(share: float, reach: float) -> tuple[float, float]:
-    return max(share - reach, 0.0), min(share + reach, 1.0)
-
-
-def _mean(values: NDArray) -> float | None:
-    return float(values.mean(dtype=float)) if len(values) else None
+    chance = model.test.chance[model.cells.item[chosen]]
+    return Answers(len(chance), float(_full_credit(model)[chosen].mean()), float(chance.mean()))

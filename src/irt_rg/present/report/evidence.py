@@ -7,17 +7,16 @@ from functools import cached_property
 import pandas as pd
 
 from irt_rg.analysis.agreement import threshold_agreement
-from irt_rg.analysis.guessing.check import GuessClass, assess_guessing
-from irt_rg.analysis.guessing.extent import GuessExtent, guess_extent
+from irt_rg.analysis.guessing.check import TOLERANCE, GuessClass, assess_guessing
+from irt_rg.analysis.guessing.extent import Extent, guess_extent
 from irt_rg.analysis.model_fit.predictive import Check, predictive_checks
 from irt_rg.analysis.model_fit.residuals import item_and_person_fit
 from irt_rg.analysis.reliability import reliability_table
 from irt_rg.analysis.score_effect import score_effect
 from irt_rg.analysis.timing.limits import TimeNeeded, curves_table, limits_table, time_needed
 from irt_rg.data.booklets import Booklet, find_booklets, pages_met
-from irt_rg.model.checks import check_model
 from irt_rg.model.specification import Model
-from irt_rg.results.cautions import prior_cautions
+from irt_rg.present.fit_text import fit_warnings
 from irt_rg.results.result import Posterior
 
 FREQUENT = 0.1  # of a person's responses
@@ -40,7 +39,7 @@ class Evidence:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return prior_cautions(self.posterior) + check_model(self.model)
+        return fit_warnings(self.posterior)
 
     @cached_property
     def guess_class(self) -> GuessClass | None:
@@ -48,15 +47,23 @@ class Evidence:
 
     @property
     def is_guessing(self) -> bool:
-        """Whether the class may be called guesses."""
-        return self.guess_class is not None and self.guess_class.verdict == "guessing"
+        """Whether the check passed, and there are enough guesses or skips to describe."""
+        if not self.guess_class or not self.guess_class.is_stated:
+            return False
+        return self.guess_class.verdict == "guessing" or self.extent.test["share"].get("skips", 0) > TOLERANCE
+
+    @property
+    def knows_positions(self) -> bool:
+        return len(self.extent.positions) > 1
 
     @property
     def class_name(self) -> str:
-        return "guesses" if self.is_guessing else "responses in the class"
+        if not self.is_guessing:
+            return "responses in the class"
+        return "guesses and skips" if "skips" in self.extent.test.index else "guesses"
 
     @cached_property
-    def extent(self) -> GuessExtent:
+    def extent(self) -> Extent:
         return guess_extent(self.posterior)
 
     @cached_property
@@ -109,6 +116,9 @@ class Evidence:
         }
         if model.guesses:
             tables["score_effect"] = self.score_effect.assign(class_share=self.extent.by_person)
+        if self.is_guessing:
+            for by, shares in (("item", self.extent.items), ("position", self.extent.positions)):
+                tables[f"guessing_by_{by}"] = shares.reset_index(names=by)
         if model.has_guess_times:
             tables["threshold_agreement"] = self.agreement
         if model.settings.times:

@@ -52,9 +52,9 @@ def describe_model(model: Model) -> str:
 
 def methods(evidence: Evidence) -> Section:
     model = evidence.model
-    paragraphs = [" ".join(_model_sentences(model)), priors_sentence(model), _estimation(evidence)]
+    described = " ".join([f"The model was {describe_model(model)}.", *_model_sentences(model)])
+    paragraphs = [described, priors_sentence(model), _estimation(evidence)]
     blocks: list[Block] = [Text(paragraph) for paragraph in paragraphs]
-    blocks += [Text(warning, "warning") for warning in evidence.warnings]
     if model.data.notes:
         blocks.append(Text(f"How the files were read: {' '.join(model.data.notes)}"))
     cited = " ".join(paragraphs)

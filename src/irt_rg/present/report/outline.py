@@ -1,26 +1,35 @@
-"""The order of the page: the findings, then the sections that bear them out."""
+"""The order of the page: a summary for anyone, the findings for reviewers, then the evidence."""
+
+from dataclasses import replace
 
 from irt_rg.present.report.blocks import Finding, Section
 from irt_rg.present.report.evidence import Evidence
-from irt_rg.present.report.methods import describe_model, methods
-from irt_rg.present.report.sections import checks, convergence, estimates, guessing, limits, scores, times
+from irt_rg.present.report.methods import methods
+from irt_rg.present.report.sections import (
+    checks,
+    convergence,
+    estimates,
+    guessing,
+    limits,
+    scores,
+    summary,
+    times,
+)
 from irt_rg.text import counted
 
 FINDINGS = (
     convergence.finding,
     guessing.class_finding,
-    guessing.where_finding,
-    guessing.who_finding,
-    scores.effect_finding,
+    checks.finding,
     estimates.reliability_finding,
     estimates.effects_finding,
+    estimates.groups_finding,
     limits.finding,
-    checks.finding,
 )
 SECTIONS = (
     guessing.class_section,
-    times.section,
     guessing.extent_section,
+    times.section,
     scores.effect_section,
     estimates.effects_section,
     estimates.testlet_section,
@@ -33,18 +42,31 @@ SECTIONS = (
     convergence.section,
     methods,
 )
+# Chains that did not converge give no estimate, only what helps to find out why.
+DIAGNOSTICS = (convergence.section, times.section, checks.predictive_section, methods)
+
+
+def first_screen(evidence: Evidence) -> list[Finding]:
+    effect = scores.effect_finding(evidence) if evidence.is_guessing else None
+    parts = summary.how_much(evidence), summary.who(evidence), summary.where(evidence)
+    return list(
+        filter(None, (*parts, effect and replace(effect, topic="The results"), summary.what_to_do(evidence)))
+    )
 
 
 def findings(evidence: Evidence) -> list[Finding]:
-    cautions = [Finding("Caution", "methods", warning, tone="warning") for warning in evidence.warnings]
-    return [finding for find in FINDINGS if (finding := find(evidence))] + cautions
+    found = [find(evidence) for find in (FINDINGS if evidence.posterior.converged else FINDINGS[:1])]
+    cautions = [Finding("Caution", "methods", "", warning, "warning") for warning in evidence.warnings]
+    return list(filter(None, found)) + cautions
 
 
 def sections(evidence: Evidence) -> list[Section]:
-    return [section for build in SECTIONS if (section := build(evidence))]
+    builders = SECTIONS if evidence.posterior.converged else DIAGNOSTICS
+    return [section for build in builders if (section := build(evidence))]
 
 
-def subtitle(evidence: Evidence) -> str:
+def heading(evidence: Evidence) -> tuple[str, str]:
     model = evidence.model
-    size = f"{counted(model.n_persons, 'person')}, {counted(len(model.test.items), 'item')}"
-    return f"{size}, {counted(len(model.test.testlets), 'testlet')}. Model: {describe_model(model)}."
+    topic = "Rapid guessing and test quality" if model.guesses else "Test quality"
+    size = f"{counted(model.n_persons, 'test-taker')} and {counted(len(model.test.items), 'item')}."
+    return (model.test.name, f"{topic}: {size}") if model.test.name else (topic, size)

@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from irt_rg.present.figures import figure_style, save_figure, svg_text
 from irt_rg.present.progress import Progress
-from irt_rg.present.report.blocks import Chart, Finding, Section
+from irt_rg.present.report.blocks import Chart
 
 
 def draw_charts(
-    sections: list[Section], folder: Path, formats: Sequence[str], progress: Progress
+    charts: list[Chart], folder: Path, formats: Sequence[str], progress: Progress
 ) -> dict[str, Markup]:
     """Save each chart under `folder`, and give its SVG by name."""
-    charts = [block for section in sections for block in section.blocks if isinstance(block, Chart)]
     folder.mkdir()
     drawings = {}
     for done, chart in enumerate(charts):
@@ -28,18 +27,15 @@ def draw_charts(
     return drawings
 
 
-def render_page(
-    title: str, subtitle: str, findings: list[Finding], sections: list[Section], drawings: dict[str, Markup]
-) -> str:
+def render_page(**parts: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    return environment.get_template("page.html").render(
-        title=title, subtitle=subtitle, findings=findings, sections=sections, drawings=drawings
-    )
+    environment.filters["code"] = lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return environment.get_template("page.html").render(parts)
 
 
 def _inline(svg: str, name: str) -> Markup:

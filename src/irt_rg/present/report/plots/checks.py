@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from irt_rg.analysis.model_fit.residuals import INFIT_RANGE
 from irt_rg.present.figures import BLUE, GREY, LIGHT_GREY, ORANGE
-from irt_rg.present.report.plots.axes import label_positions, log_scale, panels
+from irt_rg.present.report.plots.axes import PERCENT, label_positions, log_scale, panels
 
 
 def against_predicted(tables: Mapping[str, pd.DataFrame], seconds: bool = False) -> Figure:
@@ -38,6 +38,15 @@ def within_bands(tables: Mapping[str, tuple[str, str, pd.DataFrame]]) -> Figure:
         _points(axes, position, rows["observed"], rows["flagged"])
         label_positions(axes, list(rows["label"]), noun, most=60 // len(all_axes))
         axes.set(title=title, ylabel=measure)
+    return figure
+
+
+def accuracy_by_speed(rows: pd.DataFrame) -> Figure:
+    figure, (axes,) = panels(1, 2.3)
+    axes.bar(rows["label"], rows["observed"], color=BLUE, width=0.6)
+    axes.set(xlabel="Time taken, as a multiple of the item's median", ylabel="Credit earned", ylim=(0, 1))
+    axes.yaxis.set_major_formatter(PERCENT)
+    axes.grid(axis="y")
     return figure
 
 

@@ -7,29 +7,44 @@ import pandas as pd
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from irt_rg.present.figures import BLUE, GREY, ORANGE, short_label
+from irt_rg.present.figures import BLUE, GREY, LIGHT_GREY, ORANGE, short_label
 from irt_rg.present.report.plots.axes import PERCENT, label_positions, panels
 
 TRACE_POINTS = 400
 
 
-def item_rates(rows: pd.DataFrame, timed: NDArray[np.bool_]) -> Figure:
-    """The paper's Figure 4a, from the summary's rows for pi."""
-    figure, (axes,) = panels(1, 3.4)
+def shares_along(rows: pd.DataFrame, noun: str, label: str) -> Figure:
+    """Shares with their intervals. By item, this is the paper's Figure 4a."""
+    figure, (axes,) = panels(1, 3.2)
     position, size = np.arange(1, len(rows) + 1), 4.5 if len(rows) <= 100 else 2.5
-    for chosen, colour, face, label in (
-        (timed, ORANGE, ORANGE, "From times and responses"),
-        (~timed, GREY, "white", "From responses only"),
-    ):
-        if chosen.any():
-            x, part = position[chosen], rows[chosen]
-            axes.vlines(x, part["q2.5"], part["q97.5"], color=colour, linewidth=size / 4, alpha=0.5)
-            axes.plot(x, part["mean"], "o", color=colour, markerfacecolor=face, markersize=size, label=label)
-    label_positions(axes, list(rows["label"]), "Item")
-    axes.set(ylabel="pi", ylim=(0, None))
+    axes.vlines(position, rows["lower"], rows["upper"], color=ORANGE, linewidth=size / 4, alpha=0.5)
+    axes.plot(position, rows["share"], "o", color=ORANGE, markersize=size)
+    label_positions(axes, list(rows.index), noun)
+    axes.set(ylabel=label, ylim=(0, None))
     axes.yaxis.set_major_formatter(PERCENT)
     axes.grid(axis="y")
-    figure.legend(loc="outside upper right", ncols=2)
+    return figure
+
+
+def overview(persons: Mapping[str, int], rows: pd.DataFrame, noun: str, labelled: bool) -> Figure:
+    """Counts of persons by their share of disengaged responses, beside the shares of `rows`."""
+    figure, (left, right) = panels(2, 2.1)
+    bars = left.barh(
+        list(persons), list(persons.values()), color=[LIGHT_GREY, *[ORANGE] * (len(persons) - 1)]
+    )
+    left.bar_label(bars, [f"{count:,}" for count in persons.values()], padding=3)
+    left.set(title="Test-takers, by the share of their items that they disengaged on", xticks=[])
+    left.margins(x=0.15)
+    left.invert_yaxis()
+    left.spines["bottom"].set_visible(False)
+    position = np.arange(len(rows))
+    right.fill_between(position, rows["lower"], rows["upper"], color=ORANGE, alpha=0.2, linewidth=0)
+    right.plot(position, rows["share"], color=ORANGE, marker="o" if len(rows) <= 30 else "", markersize=3)
+    ticks = position[:: -(-len(rows) // 8)] if labelled else position[:0]
+    right.set_xticks(ticks, list(rows.index[ticks]))
+    right.set(title="Share of responses disengaged", xlabel=noun, ylim=(0, None))
+    right.yaxis.set_major_formatter(PERCENT)
+    right.grid(axis="y")
     return figure
 
 

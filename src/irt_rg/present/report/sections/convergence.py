@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from irt_rg.present.guessing_text import next_step
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, table
 from irt_rg.present.report.evidence import Evidence
 from irt_rg.present.report.plots.estimates import traces
@@ -26,8 +27,10 @@ def finding(evidence: Evidence) -> Finding:
         detail += f" Divergent trajectories, which can bias the estimates: {divergences:,}."
     if not evidence.posterior.converged:
         worst = listed(judged.nlargest(3, "psrf")["name"])
-        headline = "The chains did not converge, so do not rely on any number in this report."
-        detail += f" The worst are {worst}. Run longer, or fit a simpler model."
+        headline = "The chains did not converge, so this report gives no estimates."
+        detail += (
+            f" The worst are {worst}. Run longer, with `irt-rg fit --extend`. {next_step(evidence.posterior)}"
+        )
         return Finding("Convergence", "convergence", headline, detail, "warning")
     if ess < run["min_ess"]:
         headline = "The chains converged, but are short: the ends of intervals are rough."

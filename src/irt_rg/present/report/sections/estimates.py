@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from irt_rg.model.parameters import parameters
+from irt_rg.present.fit_text import estimate
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
 from irt_rg.present.report.evidence import FREQUENT, Evidence
 from irt_rg.present.report.plots.estimates import forests
 from irt_rg.present.report.plots.persons import standard_errors
-from irt_rg.present.report.words import TRAITS, estimates, listed, named
+from irt_rg.present.report.words import TRAITS, listed, named, parameter_name
 
 COEFFICIENTS = {
     "delta": "the log odds of the guessing class",
@@ -21,6 +22,12 @@ COEFFICIENTS = {
     "eta": "difficulty",
     "eta_beta": "time intensity",
     "eta_a": "log discrimination",
+}
+VARYING = TRAITS | {
+    "zeta": "the propensity to disengage",
+    "b": "difficulty",
+    "beta": "time intensity",
+    "a": "log a",
 }
 MOST_IN_A_FIGURE = 30
 
@@ -47,11 +54,27 @@ def effects_finding(evidence: Evidence) -> Finding | None:
     return Finding("Effects", "effects", " ".join(sentences), detail)
 
 
+def groups_finding(evidence: Evidence) -> Finding | None:
+    """The intraclass correlations of any random effects."""
+    sentences = [
+        f"{named([row['label']])} accounts for {row['mean']:.0%} of the variance of {name} "
+        f"(95% interval {row['q2.5']:.0%} to {row['q97.5']:.0%})"
+        for target, name in VARYING.items()
+        for row in evidence.rows(f"icc_{target}").to_dict("records")
+    ]
+    if not sentences:
+        return None
+    detail = "These are intraclass correlations, of the variance that any covariates or features leave."
+    return Finding("Groups", "parameters", f"The grouping {'; '.join(sentences)}.", detail)
+
+
 def effects_section(evidence: Evidence) -> Section | None:
     groups = _coefficients(evidence)
     if not groups:
         return None
-    blocks: list[Block] = [Text(warning, "warning") for warning in evidence.warnings]
+    blocks: list[Block] = [
+        Text(warning, "warning") for warning in evidence.warnings if "confounded" in warning
+    ]
     slopes = {
         f"On {COEFFICIENTS[name]}": rows[~_is_intercept(evidence, name)] for name, rows in groups.items()
     }
@@ -92,40 +115,42 @@ def testlet_section(evidence: Evidence) -> Section | None:
 def parameter_section(evidence: Evidence) -> Section:
     model, summary = evidence.model, evidence.posterior.summary
     declared = parameters(model)
-    rows = summary[[not declared[name].dims for name in summary["parameter"]]]
-    blocks: list[Block] = []
-    if len(rows):
-        columns = {
-            "Parameter": rows["parameter"],
-            "Meaning": [declared[n].meaning for n in rows["parameter"]],
-        }
-        caption = "Population parameters: posterior means, with 95% intervals."
-        if model.person_covariates:
-            caption += " Variances and correlations of the traits are residual ones, given the covariates."
-        blocks.append(table(caption, columns | {"Estimate|s": _estimates(rows)}))
-
+    # An item has one rate on the page: its share of responses. Its propensities stay in summary.csv.
+    of_items = [
+        n for n, p in declared.items() if p.dims in (("item",), ("page",)) and not n.startswith(("pi", "p_"))
+    ]
     items: dict[str, Iterable[Any]] = {"No.|d": range(1, len(model.test.items) + 1), "Item": model.test.items}
-    for name in ("b", "a", "pi", "beta", "alpha"):
-        if name in declared:
-            cells = np.array(_estimates(evidence.rows(name), ".3f" if name == "pi" else ".2f", "\n"), object)
-            if name == "pi":
-                cells += np.where(model.informed_items, "", " *").astype(object)
-            items[f"{name}|s"] = cells[model.test.item_page] if declared[name].dims == ("page",) else cells
-    caption = (
-        "; ".join(f"{name}: {declared[name].meaning}" for name in declared if f"{name}|s" in items) + "."
-    )
-    if model.guesses_by_item and not model.informed_items.all():
-        caption += " * From responses only."
-    if model.has_guess_times and not model.guesses_by_item:
-        items["Share in the class|.1%"] = evidence.extent.by_item
-    blocks.append(table(caption, items, fold="Item parameters"))
+    for name in of_items:
+        cells = np.array(_estimates(evidence.rows(name)), object)
+        items[f"{name}|s"] = cells[model.test.item_page] if declared[name].dims == ("page",) else cells
+    caption = "; ".join(f"{name}: {declared[name].meaning}" for name in of_items) + "."
+    if evidence.is_guessing:
+        shares = evidence.extent.items["share"].where(model.informed_items)
+        items[f"Share of {evidence.class_name}|.1%"] = shares
+        caption += "" if model.informed_items.all() else " An item with no time of its own has no share."
 
-    rows = summary[summary["parameter"].str.fullmatch("(var|ratio)_(gamma|lambda)")]
-    if len(rows):
-        columns = {"Testlet": rows["label"], "Parameter": rows["parameter"], "Estimate|s": _estimates(rows)}
-        blocks.append(
-            table("Variances, and their ratios to the trait's.", columns, fold="Testlet parameters")
-        )
+    def listing(names: Iterable[str], caption: str, fold: str = "") -> list[Block]:
+        rows = summary[summary["parameter"].isin(list(names))]
+        columns = {
+            "Parameter": map(parameter_name, rows["parameter"], rows["label"]),
+            "Meaning": [declared[name].meaning for name in rows["parameter"]],
+            "Estimate|s": _estimates(rows),
+        }
+        return [table(caption, columns, fold)] if len(rows) else []
+
+    def over(*endings: str) -> list[str]:
+        return [name for name, p in declared.items() if p.dims and p.dims[0].endswith(endings)]
+
+    whole = [name for name, p in declared.items() if not p.dims] + over("_grouping")
+    about = "Population parameters: posterior means, with 95% intervals."
+    if model.person_covariates:
+        about += " Variances and correlations of the traits are residual ones, given the covariates."
+    blocks = [
+        *listing(whole, about),
+        table(caption, items, fold="Item parameters"),
+        *listing(over("step"), "The steps of partial-credit items.", "Steps"),
+        *listing(over("_testlet"), "Variances, and their ratios to the trait's.", "Testlet parameters"),
+    ]
     return Section("parameters", "Parameters", blocks)
 
 
@@ -144,8 +169,8 @@ def _largest(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.loc[rows["mean"].abs().nlargest(MOST_IN_A_FIGURE).index.sort_values()]
 
 
-def _estimates(rows: pd.DataFrame, spec: str = ".2f", gap: str = " ") -> list[str]:
-    return estimates(rows["mean"], rows["q2.5"], rows["q97.5"], spec, gap)
+def _estimates(rows: pd.DataFrame) -> list[str]:
+    return [estimate(*row, decimals=2, between=" to ") for row in rows[["mean", "q2.5", "q97.5"]].to_numpy()]
 
 
 def reliability_finding(evidence: Evidence) -> Finding:
@@ -171,6 +196,6 @@ def reliability_section(evidence: Evidence) -> Section:
     if evidence.is_guessing:
         frequent = evidence.extent.by_person >= FREQUENT
     traits = {name: (persons[t].to_numpy(), persons[f"{t}_sd"].to_numpy()) for t, name in names.items()}
-    draw = partial(standard_errors, traits, frequent, f"Guessed on {FREQUENT:.0%} or more")
+    draw = partial(standard_errors, traits, frequent, f"Disengaged on {FREQUENT:.0%} or more")
     chart = Chart("reliability", "Each person's standard error (posterior SD) against their estimate.", draw)
     return Section("reliability", "Reliability", [table(caption, columns), chart])

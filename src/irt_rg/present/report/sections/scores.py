@@ -27,19 +27,11 @@ def effect_finding(evidence: Evidence) -> Finding | None:
     if evidence.is_guessing and frequent.any():
         detail += f", and the frequent guessers by {shift[frequent].mean():+.2f} on average"
     detail += "."
-    if evidence.is_guessing:
-        where = "" if evidence.model.informed_items.all() else " to items with their own time"
-        detail += (
-            f" {extent.accuracy:.1%} of the answers{where} are right; with full effort, "
-            f"{extent.full_effort_accuracy:.1%} would be."
-        )
-    elif evidence.guess_class and evidence.guess_class.verdict != "empty":
-        detail += " The class is not shown to be guessing, so compare a fit without it."
     return Finding("Scores", "scores", headline, detail)
 
 
 def effect_section(evidence: Evidence) -> Section | None:
-    if not evidence.model.guesses:
+    if not evidence.is_guessing:
         return None
     effect, share, name = evidence.score_effect, evidence.extent.by_person, evidence.class_name
     text = (
