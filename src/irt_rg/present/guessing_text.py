@@ -72,7 +72,7 @@ def other_behaviours(posterior: Posterior) -> list[str]:
             f"{percent(row['share'])} {interval(row['lower'], row['upper'])}"
             for row in shares.loc[["skips", "disengaged"]].to_dict("records")
         )
-        lines.append(f"Rapid skips are another {skips}, so {both} are disengaged, of answers and omissions.")
+        lines.append(f"Rapid skips are another {skips}, so {both} are disengaged in all.")
     elif model.data.omitted is not None:
         lines.append(
             f"That leaves out {counted(int(model.data.omitted.sum()), 'omission')}, which may be rapid skips. "

@@ -97,7 +97,7 @@ def _shares(total: NDArray, variance: NDArray, count: NDArray) -> pd.DataFrame:
 
 def _positions(model: Model) -> tuple[NDArray, pd.Index]:
     """Each cell's group of positions, or -1, and their names."""
-    cells, known = model.cells, getattr(model.data, "positions", None)
+    cells, known = model.cells, model.data.positions
     position = np.full(len(cells.item), np.nan) if known is None else known[cells.person, cells.item]
     distinct = np.unique(position[np.isfinite(position)])
     width = max(-(-len(distinct) // MOST_POSITIONS), 1)
