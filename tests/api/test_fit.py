@@ -43,7 +43,9 @@ def test_the_folder_has_its_files_and_columns(fit):
     assert (
         header("summary.csv") == "parameter,label,mean,sd,q2.5,q97.5,psrf,ess_bulk,ess_tail,mcse,psrf_classic"
     )
-    assert header("persons.csv") == "person,theta,theta_sd,tau,tau_sd,effort,responses"
+    assert (
+        header("persons.csv") == "person,theta,theta_sd,tau,tau_sd,effort,responses,effort_lower,effort_upper"
+    )
     assert header("guesses.csv") == "person,item,probability"
     assert "model {" in (fit.folder / "model.jags").read_text()
     run = json.loads((fit.folder / "run.json").read_text())

@@ -117,7 +117,7 @@ def ranking_table(
         least_dic = min(posteriors[name].run["dic"]["dic"] for name in group)
         for rank, name in enumerate(ordered, start=1):
             criteria = _criteria(posteriors[name], loos[name])
-            standing = rank, *_difference(loos[name], loos[ordered[0]]), criteria["dic"] - least_dic
+            standing = rank, *_behind(loos[name], loos[ordered[0]]), criteria["dic"] - least_dic
             ranking = (
                 dict(zip(RANKING, standing, strict=True))
                 if len(group) > 1
@@ -127,7 +127,7 @@ def ranking_table(
     return pd.DataFrame(rows).astype({"rank": "Int64", "dic_mcse": float, "worst_psrf": float})
 
 
-def _difference(loo: Loo, best: Loo) -> tuple[float, float, float]:
+def _behind(loo: Loo, best: Loo) -> tuple[float, float, float]:
     """The difference in elpd, its standard error over persons, and its Monte Carlo error."""
     if loo is best:
         return 0.0, 0.0, 0.0

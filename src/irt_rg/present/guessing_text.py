@@ -74,10 +74,8 @@ def other_behaviours(posterior: Posterior) -> list[str]:
         )
         lines.append(f"Rapid skips are another {skips}, so {both} are disengaged in all.")
     elif model.data.omitted is not None:
-        lines.append(
-            f"That leaves out {counted(int(model.data.omitted.sum()), 'omission')}, which may be rapid skips. "
-            "`--model robust-rg` counts those too."
-        )
+        omissions = counted(int(model.data.omitted.sum()), "omission")
+        lines.append(f"That leaves out {omissions}, whose rapid skips `--model robust-rg` would count.")
     if "quick_solutions" in shares.index:
         share = percent(shares["share"]["quick_solutions"])
         lines.append(f"Apart from these, {share} are quick solutions: fast, but right as often as others.")

@@ -182,13 +182,8 @@ def record_guessing(posterior: Posterior) -> None:
         extent, persons = guess_extent(posterior), posterior.persons
         if record["rate"] is not None:
             posterior.run["behaviours"] = extent.test.drop("guesses").to_dict("index")
-        place = list(persons).index("effort") + 1
-        persons.insert(
-            place, "effort_upper", np.fmax(1 - extent.persons["lower"].to_numpy(), persons["effort"])
-        )
-        persons.insert(
-            place, "effort_lower", np.fmin(1 - extent.persons["upper"].to_numpy(), persons["effort"])
-        )
+        persons["effort_lower"] = np.fmin(1 - extent.persons["upper"].to_numpy(), persons["effort"])
+        persons["effort_upper"] = np.fmax(1 - extent.persons["lower"].to_numpy(), persons["effort"])
 
 
 def _judge(found: GuessClass, posterior: Posterior) -> Verdict:
