@@ -23,6 +23,15 @@ def test_a_study_prints_its_summary_and_gives_the_power_of_effects(tmp_path):
     assert (tmp_path / "out/figures/power.png").exists()
 
 
+def test_a_flag_names_the_file_of_functions(tmp_path):
+    (own := tmp_path / "own.py").write_text(
+        "def solved(data, estimates): return data.responses.mean(axis=None)"
+    )
+    study = quick_study(outcomes=["solved"], replications=1)
+    assert "--functions" in simulate(tmp_path, study).stderr
+    assert "solved" in simulate(tmp_path, study, "--functions", str(own), "--no-figures").stdout
+
+
 def test_jags_fits_that_do_not_converge_are_kept_counted_and_exit_3(tmp_path, jags):
     sampler = {"engine": "native", "iterations": 10, "burn_in": 0, "max_psrf": 1.0001}
     study = quick_study(models={"lltm": LLTM}, sampler=sampler, replications=2)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
@@ -158,3 +159,32 @@ def test_a_lost_scheduler_ends_the_run_with_a_message(out, unbroken, cluster, mo
     assert "lost the Dask scheduler" in errors
     assert "Traceback" not in errors
     assert_resumes(out, unbroken)
+
+
+def run_manuals_example(folder, options, kill=False):
+    """The outcomes of the script in the manual, run in `folder` with further `options` for `simulate`."""
+    page = (Path(__file__).parents[2] / "docs/own-studies.md").read_text(encoding="utf-8")
+    script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    folder.mkdir(exist_ok=True)
+    (folder / "own.py").write_text(script.replace('"results/own"', f'"out", figures=False, {options}'))
+    with running("own", cwd=folder) as command:
+        if not kill:
+            assert command.wait(180) == 0, command.stderr.read()
+            return (folder / "out/outcomes.csv").read_text()
+        wait_until(lambda: len(saved_fits(folder / "out")) >= 4 or command.poll() is not None)
+
+
+@pytest.fixture(scope="module")
+def unbroken_example(tmp_path_factory):
+    return run_manuals_example(tmp_path_factory.mktemp("example"), "workers=1")
+
+
+@pytest.mark.parametrize("on_dask", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_manuals_own_functions_are_killed_and_resume(tmp_path, unbroken_example, on_dask, request):
+    options = f"scheduler={request.getfixturevalue('cluster')[0]!r}" if on_dask else "workers=1"
+    run_manuals_example(folder := tmp_path / "author", options, kill=True)
+    kept = {path: path.stat().st_mtime_ns for path in saved_fits(folder / "out")}
+    assert 4 <= len(kept) < 40
+    assert run_manuals_example(folder, options) == unbroken_example
+    assert kept == {path: path.stat().st_mtime_ns for path in kept}
+    assert "effort_error" in unbroken_example
