@@ -20,7 +20,7 @@ $(INSTALLED): pyproject.toml
 	@touch $@
 
 demo: install
-	$(BIN)/irt-rg fit configs/demo.yaml --out results/demo --overwrite
+	$(BIN)/irt-rg fit configs/demo.yaml --model mtm-rg --engine jags --out results/demo --overwrite
 
 test test-slow: export OPENBLAS_NUM_THREADS = 1
 

@@ -11,7 +11,20 @@ import irt_rg
 ROOT = Path(__file__).parents[1]
 SOURCES = ("pyproject.toml", "README.md", ".gitignore", "src", "jags_models")
 PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
-QUICK_JAGS = ["--chains", "2", "--workers", "1", "--burn-in", "10", "--iterations", "10", "--max-psrf", "99"]
+QUICK_JAGS = [
+    "--engine",
+    "jags",
+    "--chains",
+    "2",
+    "--workers",
+    "1",
+    "--burn-in",
+    "10",
+    "--iterations",
+    "10",
+    "--max-psrf",
+    "99",
+]
 
 
 def run(*command, **options):

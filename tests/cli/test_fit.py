@@ -100,7 +100,7 @@ def test_a_long_jags_run_names_the_native_engine_before_it_starts(monkeypatch, i
         raise KeyboardInterrupt
 
     monkeypatch.setattr(fit_run, "sample", interrupt)
-    result = fit(DEMO, "--iterations", iterations)
+    result = fit(DEMO, "--engine", "jags", "--iterations", iterations)
     assert result.exit_code == 130
     assert ("--engine native" in result.stderr) == long
 
@@ -118,8 +118,12 @@ def test_help_and_config_errors_import_nothing_heavy(arguments):
 
 def test_without_pyjags_the_native_engine_works_and_jags_says_so():
     hide = "sys.modules['pyjags'] = None"
-    result, imported = in_new_process("fit", DEMO, *QUICK, before=hide)
+    result, imported = in_new_process(
+        "fit", DEMO, "--model", "mtm-rg", *QUICK[2:], "--out", "fit", before=hide
+    )
     assert result.returncode == 0, result.stderr
+    assert run_of("fit")["config"]["sampler"]["engine"] == "native" and Path("fit/model.jags").exists()
+    assert "native engine" in result.stderr and "--engine jags" in result.stderr
     assert not imported & {"arviz", "matplotlib", "formulaic", "scipy.stats"}
-    result, _ = in_new_process("fit", DEMO, "--workers", 1, "--out", "jags", before=hide)
+    result, _ = in_new_process("fit", DEMO, "--engine", "jags", "--workers", 1, "--out", "jags", before=hide)
     assert result.returncode == 1 and "--engine native" in result.stderr and "Traceback" not in result.stderr

@@ -2,14 +2,13 @@ import sys
 
 import pytest
 
-from irt_rg.present import progress
 from irt_rg.present.progress import duration, show_progress
 
 
 @pytest.fixture
 def clock(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr("rich.console.monotonic", lambda: now[0])
     return now
 
 
@@ -18,7 +17,7 @@ def test_a_log_gets_few_plain_lines_with_the_time_left(clock, capsys):
         for _ in range(500):
             clock[0] += 1
             job.advance()
-        assert job.seconds_left == 500  # the 100 of an earlier run do not count toward the rate
+        assert job.task.time_remaining == 500  # the 100 of an earlier run do not count toward the rate
     printed = capsys.readouterr()
     lines = printed.err.splitlines()
     assert lines[0] == "Fits: 102 of 1,100, about 17 min left"
@@ -32,7 +31,7 @@ def test_compiling_does_not_count_toward_the_time_left(clock):
         for seconds in (60, 1):
             clock[0] += seconds
             job.advance(25)
-        assert job.seconds_left == 10
+        assert job.task.time_remaining == 10
 
 
 def test_quiet_shows_nothing(clock, capsys):

@@ -1,4 +1,5 @@
 import errno
+from unittest.mock import Mock
 
 import pytest
 
@@ -55,6 +56,18 @@ def test_overwrite_spares_other_folders_other_kinds_and_inputs(out, tmp_path):
     with pytest.raises(InputError, match="is a file"):
         write(tmp_path / "thesis" / "run.json", overwrite=True)
     assert content(out) == "old"
+
+
+def test_a_place_that_cannot_be_written_is_named_with_the_reason(tmp_path, monkeypatch):
+    (tmp_path / "notes").touch()
+    for out in ("notes/out", "notes/a/out"):
+        with pytest.raises(InputError, match="notes is not a folder"):
+            write(tmp_path / out)
+    for code in (errno.ENOENT, errno.EROFS):  # a virtual file system answers a new file with the first
+        monkeypatch.setattr("os.open", Mock(side_effect=OSError(code, "")))
+        with pytest.raises(InputError, match="does not allow new files"):
+            write(tmp_path / "out")
+    monkeypatch.undo()
 
 
 def test_the_working_directory_is_never_replaced(out, monkeypatch):

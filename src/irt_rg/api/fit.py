@@ -178,7 +178,7 @@ def fit_each(
             if not found:
                 run.reserve(stack, overwrite, input_paths(source, config))
         return [
-            found or Fit(run.execute(quiet), config, out)
+            found or Fit(run.execute(quiet), config.model_copy(update={"sampler": run.sampler}), out)
             for run, found, (config, out) in zip(runs, saved, jobs, strict=True)
         ]
 

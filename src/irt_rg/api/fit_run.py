@@ -8,6 +8,7 @@ from typing import Any
 
 from irt_rg.analysis.guessing.check import record_guessing
 from irt_rg.config.sampler import SamplerSettings
+from irt_rg.engines import MOST_JAGS_RESPONSES, has_jags, with_engine
 from irt_rg.engines.sampling.resources import check_disk, check_memory, jags_seconds
 from irt_rg.engines.sampling.run import sample
 from irt_rg.engines.sampling.state import Checkpoints
@@ -30,6 +31,10 @@ class FitRun:
     earlier: Posterior | None = None
     _scratch: Path | None = None
     _staging: ExitStack = field(default_factory=ExitStack)
+
+    def __post_init__(self) -> None:
+        self._engine_is_named = self.sampler.engine is not None
+        self.sampler = with_engine(self.model, self.sampler)
 
     def reserve(self, stack: ExitStack, overwrite: bool, inputs: Iterable[Path]) -> None:
         """Fail now if the run cannot finish, and hold its folder until it does or `stack` closes."""
@@ -68,6 +73,8 @@ class FitRun:
             f"{verb} {model.settings.name} to {model.n_persons:,} persons and {len(model.test.items):,} "
             f"items, with {self.sampler.chains} chains of the {self.sampler.engine} engine."
         )
+        if not self._engine_is_named:
+            progress.say(_other_engine(self.sampler.engine == "jags"))
         for kind in ("note", "warning"):
             for line in self.record[f"{kind}s"]:
                 progress.say(f"{kind.capitalize()}: {line}")
@@ -76,3 +83,12 @@ class FitRun:
                 f"Through JAGS this may take about {duration(seconds)}. "
                 "`--engine native` samples the same posterior in a small part of that time."
             )
+
+
+def _other_engine(is_jags: bool) -> str:
+    rule = f"JAGS is the default for a paper's model on up to {MOST_JAGS_RESPONSES:,} responses"
+    if is_jags:
+        return f"{rule}. `--engine native` samples the same posterior, much faster."
+    if has_jags():
+        return f"{rule} only. `--engine jags` samples the same posterior, more slowly."
+    return "JAGS is not installed. After `pip install pyjags`, `--engine jags` samples the same posterior."

@@ -26,7 +26,11 @@ if TYPE_CHECKING:
     "to fit each into a folder of its name.",
 )
 @click.option("--guessing", metavar="none|item|person|both", help="What the guessing rate varies by.")
-@click.option("--engine", metavar="jags|native", help="The sampler.  [default: jags]")
+@click.option(
+    "--engine",
+    metavar="jags|native",
+    help="The sampler.  [default: jags for a paper's model on up to 10,000 responses, otherwise native]",
+)
 @click.option("--chains", type=int, metavar="N", help="[default: 3]")
 @click.option("--iterations", type=int, metavar="N", help="Fix the kept iterations of each chain.")
 @click.option("--burn-in", type=int, metavar="N", help="Iterations to discard first.")

@@ -12,7 +12,7 @@ type EngineName = Literal["jags", "native"]
 class SamplerSettings(Settings):
     """`iterations` fixes the kept length of each chain; without it, a run goes on to meet its targets."""
 
-    engine: EngineName = "jags"
+    engine: EngineName | None = None  # see `engines.with_engine`
     chains: int = Field(default=3, ge=2)
     seed: NonNegativeInt = 1
     burn_in: NonNegativeInt | None = None

@@ -3,12 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from irt_rg.config.sampler import EngineName, SamplerSettings
 from irt_rg.model.specification import Model, Values
+
+PAPERS_PRESETS = ("mtm-rg", "tm-rt", "mm-rg", "no-rt", "rasch", "lltm")
+MOST_JAGS_RESPONSES = 10_000
 
 
 class Chain(Protocol):
@@ -38,7 +43,7 @@ type ChainStarter = Callable[[np.random.SeedSequence, int], Chain]
 
 @dataclass(frozen=True)
 class Engine:
-    name: str
+    name: EngineName
     burn_in: int  # the default
     first_check: int  # kept iterations a chain before convergence is first judged
     likelihood_stride: int  # the deviance and guess probabilities use every so many iterations
@@ -54,3 +59,18 @@ ENGINES = {
     "jags": Engine("jags", burn_in=300, first_check=500, likelihood_stride=2, runs_in_threads=False),
     "native": Engine("native", burn_in=150, first_check=200, likelihood_stride=10, runs_in_threads=True),
 }
+
+
+def choose_engine(model: Model, settings: SamplerSettings) -> Engine:
+    """The one that is named. Otherwise JAGS, which the papers used, for their models where it is quick."""
+    is_small = np.count_nonzero(model.data.scores >= 0) <= MOST_JAGS_RESPONSES
+    suits_jags = model.settings.name in PAPERS_PRESETS and is_small and has_jags()
+    return ENGINES[settings.engine or ("jags" if suits_jags else "native")]
+
+
+def with_engine(model: Model, settings: SamplerSettings) -> SamplerSettings:
+    return settings.model_copy(update={"engine": choose_engine(model, settings).name})
+
+
+def has_jags() -> bool:
+    return find_spec("pyjags") is not None

@@ -9,6 +9,7 @@ import pandas as pd
 from irt_rg.analysis.convergence import Disagreement, find_disagreement
 from irt_rg.results.result import Posterior
 from irt_rg.results.summary import is_fixed
+from irt_rg.text import listing
 
 SHOWN = 5
 MANY_DIVERGENCES = 0.01  # as a share of the kept iterations
@@ -36,6 +37,7 @@ def convergence_lines(posterior: Posterior, folder: Path | None) -> list[str]:
             f"NOT CONVERGED: {len(failed)} of {len(judged)} parameters have a PSRF above "
             f"{run['max_psrf']:g}, so do not report these estimates. Worst: {worst_few}; {ess}."
         ]
+        lines += _stopped_lines(posterior)
         disagreement = find_disagreement(posterior)
         lines += _disagreement_lines(posterior, disagreement) if disagreement else []
         lines.append(_advice(posterior, extend, apart=disagreement is not None))
@@ -47,8 +49,25 @@ def row_name(row: pd.Series) -> str:
     return f"{row['parameter']}[{label}]" if label else row["parameter"]
 
 
+def _stopped_lines(posterior: Posterior) -> list[str]:
+    if not (stop := posterior.run.get("stopped_early")):
+        return []
+    where = listing(stop["parameters"], SHOWN)
+    if stop["reason"] == "frozen":
+        why = f"{_chains(stop['chains'])} stopped moving in {where}"
+    elif stop["reason"] == "separate modes":
+        why = f"the chains have settled in separate modes of {where}, and are coming no nearer"
+    else:
+        why = f"at their pace in {where}, the chains would need {stop['forecast']:,} iterations or more"
+    return [f"The run stopped early, after {posterior.run['iterations']:,} iterations: {why}."]
+
+
+def _chains(numbers: list[int]) -> str:
+    return f"chain{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+
+
 def _disagreement_lines(posterior: Posterior, found: Disagreement) -> list[str]:
-    names = [f"chain{'s' * (len(g) > 1)} {', '.join(str(k + 1) for k in g)}" for g in found.groups]
+    names = [_chains([k + 1 for k in group]) for group in found.groups]
     deviance = np.array(posterior.run["dic"]["mean_deviance_by_chain"])
     first, second = (deviance[list(group)].mean() for group in found.groups)
     return [
@@ -62,7 +81,12 @@ def _disagreement_lines(posterior: Posterior, found: Disagreement) -> list[str]:
 
 
 def _advice(posterior: Posterior, extend: str, apart: bool) -> str:
-    steps = [f"{extend}, which goes on from here"]
+    stopped = posterior.run.get("stopped_early")
+    steps = [
+        "`irt-rg check`, to find data that the model cannot explain"
+        if stopped
+        else f"{extend}, which goes on from here"
+    ]
     if posterior.run["engine"] == "jags":
         steps.append("`--engine native`, which mixes far better")
     steps.append(f"a longer `--burn-in` than {posterior.run['burn_in']}")

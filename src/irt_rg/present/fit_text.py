@@ -124,7 +124,10 @@ def _range(rows: pd.DataFrame, meaning: str) -> list[tuple[str, str, str]]:
 def _dic_line(posterior: Posterior) -> str:
     dic = posterior.run["dic"]
     error = f", Monte Carlo error {dic['mcse']:.0f}" if dic["mcse"] else ""
-    return f"DIC {dic['dic']:,.0f} (pD {dic['p_d']:,.0f}{error}), given the person parameters."
+    line = f"DIC {dic['dic']:,.0f} (pD {dic['p_d']:,.0f}{error}), given the person parameters."
+    if dic.get("dic_v_mcse"):
+        line += f"\nWith R2jags's penalty, var(D)/2: {dic['dic_v']:,.0f} (Monte Carlo error {dic['dic_v_mcse']:,.0f})."
+    return line
 
 
 def wrapped(lines: list[str]) -> list[str]:

@@ -1,11 +1,13 @@
 """Output folders that appear whole or not at all, and never cost the user a file."""
 
+import errno
 import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from filelock import FileLock, Timeout
 
@@ -55,6 +57,7 @@ def locked(out: Path) -> Iterator[None]:
     lock = FileLock(sibling(target, "lock"), timeout=0)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=target.parent).close()  # filelock takes some failures for another run's lock
         lock.acquire()
     except Timeout:
         raise InputError(f"another run is writing {out}. Wait for it, or choose another --out.") from None
@@ -74,7 +77,13 @@ def sibling(out: Path, suffix: str) -> Path:
 
 
 def _unwritable(target: Path, error: OSError) -> InputError:
-    return InputError(f"cannot write {target}: {error.strerror}. Choose another --out.")
+    place = next(parent for parent in target.parents if os.path.lexists(parent))
+    reason = error.strerror
+    if not place.is_dir():
+        reason = f"{place} is not a folder"
+    elif error.errno in (errno.ENOENT, errno.EACCES, errno.EPERM, errno.EROFS):
+        reason = f"{place} does not allow new files"
+    return InputError(f"cannot write {target}: {reason}. Choose another --out.")
 
 
 def _recover(target: Path, scratch: Path, displaced: Path) -> None:

@@ -74,7 +74,8 @@ def test_workers_do_not_change_native_numbers(model, workers):
 def test_processes_do_not_change_jags_numbers(jags):
     model = simulate(20).model
     here, apart = (
-        sample(model, SamplerSettings(chains=2, burn_in=30, iterations=30, workers=n)) for n in (1, 2)
+        sample(model, SamplerSettings(engine="jags", chains=2, burn_in=30, iterations=30, workers=n))
+        for n in (1, 2)
     )
     assert_same(here, apart)
 
@@ -116,6 +117,8 @@ def test_running_sums_equal_those_of_all_the_draws():
     mean = np.mean([deviance for deviance, _ in passes])
     at_means = -2 * log_likelihood(model, {name: d.mean(axis=(0, 1)) for name, d in draws.items()})
     assert posterior.run["dic"]["dic"] == pytest.approx(2 * mean - at_means, abs=0.01)
+    penalty = np.cov([deviance for deviance, _ in passes]) / 2
+    assert posterior.run["dic"]["dic_v"] == pytest.approx(mean + penalty, abs=0.05)
 
 
 def test_guess_probabilities_stay_averages_when_the_stride_grows(monkeypatch):

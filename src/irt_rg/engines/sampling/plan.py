@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from irt_rg.config.sampler import SamplerSettings
-from irt_rg.engines import ENGINES, Engine
+from irt_rg.engines import ENGINES, Engine, choose_engine
 from irt_rg.model.parameters import coordinates, parameters
 from irt_rg.model.specification import Model, Values
 
@@ -43,7 +43,7 @@ class Plan:
 
 def make_plan(model: Model, settings: SamplerSettings, earlier: Values | None = None) -> Plan:
     """`earlier` is the state of a chain that this run extends."""
-    engine, size = ENGINES[settings.engine], person_values(model)
+    engine, size = choose_engine(model, settings), person_values(model)
     kept = PERSON_DRAW_VALUES // (size * settings.chains)
     stride = min(
         engine.likelihood_stride, (settings.iterations or settings.max_iterations) // MIN_LIKELIHOODS
@@ -60,10 +60,9 @@ def make_plan(model: Model, settings: SamplerSettings, earlier: Values | None = 
 
 def likely_length(settings: SamplerSettings) -> int:
     """A forecast of the kept iterations of a chain, before any has run."""
-    typical = ITERATIONS_PER_ESS[settings.engine] * settings.min_ess // settings.chains
-    return settings.iterations or min(
-        max(typical, ENGINES[settings.engine].first_check), settings.max_iterations
-    )
+    engine = ENGINES[settings.engine or "native"]
+    typical = ITERATIONS_PER_ESS[engine.name] * settings.min_ess // settings.chains
+    return settings.iterations or min(max(typical, engine.first_check), settings.max_iterations)
 
 
 def person_values(model: Model) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.data.limits import require_memory, size_text
-from irt_rg.engines import ENGINES
+from irt_rg.engines import choose_engine
 from irt_rg.engines.sampling.plan import likely_length, make_plan, person_values
 from irt_rg.errors import RunError
 from irt_rg.model.parameters import coordinates, parameters
@@ -21,14 +21,15 @@ DRAW_COPIES = 4  # of the item draws, while they are joined and summarised
 FILE_BYTES = 70  # for each observed response, in guesses.csv, posterior.nc and data/
 
 
-def check_memory(model: Model, settings: SamplerSettings, fits_at_once: int = 1) -> None:
-    per_response = SHARED_BYTES + settings.chains * CHAIN_BYTES[settings.engine]
+def check_memory(model: Model, settings: SamplerSettings) -> None:
+    engine = choose_engine(model, settings)
+    per_response = SHARED_BYTES + settings.chains * CHAIN_BYTES[engine.name]
     needed = per_response * len(model.cells.item) + DRAW_COPIES * _draw_bytes(model, settings)
-    if not ENGINES[settings.engine].runs_in_threads and settings.workers != 1:
+    if not engine.runs_in_threads and settings.workers != 1:
         needed += settings.chains * PROCESS_BYTES
-    lighter = " (`--engine native` needs far less)" if settings.engine == "jags" else ""
-    job = f"sampling {settings.chains} chains through {settings.engine}{lighter}"
-    require_memory(needed * fits_at_once, job, "fewer chains, iterations or persons")
+    lighter = " (`--engine native` needs far less)" if engine.name == "jags" else ""
+    job = f"sampling {settings.chains} chains through {engine.name}{lighter}"
+    require_memory(needed, job, "fewer chains, iterations or persons")
 
 
 def check_disk(model: Model, settings: SamplerSettings, scratch: Path, out: Path) -> None:

@@ -2,15 +2,16 @@
 
 import time
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
 
 from irt_rg.config.sampler import SamplerSettings
+from irt_rg.engines import with_engine
 from irt_rg.engines.sampling.collect import collect, final_states, joined_draws
 from irt_rg.engines.sampling.plan import Plan, likely_length, make_plan
 from irt_rg.engines.sampling.state import Checkpoints
-from irt_rg.engines.sampling.stopping import judge
+from irt_rg.engines.sampling.stopping import judge, why_hopeless
 from irt_rg.engines.sampling.team import Member, Team, assemble
 from irt_rg.model.fingerprint import fingerprint
 from irt_rg.model.specification import Model
@@ -36,6 +37,7 @@ def sample(
     everything runs in the calling thread.
     """
     began = time.perf_counter()
+    settings = with_engine(model, settings)
     plan = make_plan(model, settings, earlier.chain_states[0] if earlier else None)
     # The chains use the cores, and BLAS threads would only wait on them.
     with threadpool_limits(1, "blas"), assemble(model, settings, plan) as team:
@@ -44,12 +46,13 @@ def sample(
             for member, state in zip(team.members, final_states(earlier), strict=True):
                 member.restore(state)
         run.resume()
-        run.meet_targets()
+        stopped_early = run.meet_targets()
         if checkpoints and checkpoints.exist:  # so that a failure to write the results loses nothing
             for member in team.members:
                 run.save_checkpoint(member)
         states = [member.save() for member in team.members]
     posterior = collect(model, settings, plan, states)
+    posterior.run["stopped_early"] = stopped_early
     posterior.run["seconds"] = time.perf_counter() - began + (earlier.run["seconds"] if earlier else 0)
     return posterior
 
@@ -81,19 +84,27 @@ class _Run:
             each = self._done() // len(self.team.members)
             self.progress.say(f"Resuming from {self.checkpoints.folder}, {each:,} iterations a chain in.")
 
-    def meet_targets(self) -> None:
-        """A resumed run takes the same looks as an unbroken one, so that it stops at the same length."""
+    def meet_targets(self) -> dict[str, Any] | None:
+        """Returns why the run gave up before its limit, if it did.
+
+        A resumed run takes the same looks as an unbroken one, so that it stops at the same length.
+        """
         first_look = max(self.plan.whole_batches(self.plan.engine.first_check), self.plan.earlier_length)
         goal = self.settings.iterations or min(first_look, self.limit)
         expected, status = max(goal, likely_length(self.settings)), ""
         while True:
             self._advance(goal, expected, status)
             if goal >= self.limit:
-                return
+                return None
             draws = joined_draws(self.model, [member.draws() for member in self.team.members], goal)
             verdict = judge(self.model, draws, self.settings)
-            if verdict.converged and verdict.enough_ess and all(m.kept == goal for m in self.team.members):
-                return
+            if all(member.kept == goal for member in self.team.members):
+                if verdict.converged and verdict.enough_ess:
+                    return None
+                # An extension is asked for in the knowledge of the draws so far, so it at least doubles them.
+                may_give_up = not verdict.converged and goal >= 2 * self.plan.earlier_length
+                if may_give_up and (reason := why_hopeless(self.model, draws, self.settings)):
+                    return reason
             status = f" (PSRF {verdict.psrf:.3f}, ESS {verdict.ess:.0f} of {self.settings.min_ess})"
             goal, expected = (
                 min(self.plan.whole_batches(goal * growth), self.limit)
