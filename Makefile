@@ -8,7 +8,7 @@ help:
 	@echo "make install     create .venv, with .venv/bin/irt-rg (PYTHON=... names the interpreter)"
 	@echo "make demo        fit the MTM-RG to the simulated example through JAGS"
 	@echo "make test        the tests; make test-slow for the long statistical checks"
-	@echo "make lint        ruff and mypy"
+	@echo "make lint        ruff, mypy and the order of the packages"
 	@echo "make papers      the papers' simulations; make papers-quick for a short version"
 	@echo "make bench       the benchmarks"
 
@@ -34,6 +34,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 example: install
 	$(BIN)/python configs/example/generate.py

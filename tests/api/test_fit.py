@@ -126,7 +126,7 @@ def test_arviz_reads_the_draws(fit):
     assert az.plot_trace(tree, var_names=["rho", "var_gamma"], backend="matplotlib").viz["figure"].item().axes
     plt.close("all")
     assert tree["persons"]["theta"].sel(person="0007").dims == ("chain", "draw")
-    assert fit.datatree.identical(tree.load())
+    assert all(fit.datatree[group].identical(tree[group].load()) for group in tree.children)
 
 
 def test_frames_give_the_numbers_of_files_and_can_be_saved(tmp_path):

@@ -14,6 +14,7 @@ import pandas as pd
 import xarray as xr
 
 from irt_rg.analysis.guessing.check import guessing_record
+from irt_rg.api.datatree import full_datatree
 from irt_rg.api.fit_run import FitRun
 from irt_rg.api.inputs import ConfigSource, Frames, input_paths, read_settings, settings_by_model
 from irt_rg.config.fit import FitConfig
@@ -33,7 +34,6 @@ from irt_rg.results.result import Posterior
 from irt_rg.results.tables import guess_table, item_table
 from irt_rg.store.fit_folder import CHAINS, read_fit, write_fit
 from irt_rg.store.folder import staged_folder
-from irt_rg.store.netcdf import as_datatree
 
 type Folder = str | PathLike
 
@@ -89,8 +89,8 @@ class Fit:
 
     @cached_property
     def datatree(self) -> xr.DataTree:
-        """The draws, for ArviZ."""
-        return as_datatree(self.posterior).copy(deep=True)
+        """The draws, for ArviZ. Its log likelihood and replicated data are computed when first used."""
+        return full_datatree(self.posterior)
 
     def save(self, folder: Folder, overwrite: bool = False) -> Path:
         """Write the fit's folder, from which `load` gives it back."""

@@ -126,7 +126,7 @@ def _dic_line(posterior: Posterior) -> str:
     error = f", Monte Carlo error {dic['mcse']:.0f}" if dic["mcse"] else ""
     line = f"DIC {dic['dic']:,.0f} (pD {dic['p_d']:,.0f}{error}), given the person parameters."
     if dic.get("dic_v_mcse"):
-        line += f"\nWith R2jags's penalty, var(D)/2: {dic['dic_v']:,.0f} (Monte Carlo error {dic['dic_v_mcse']:,.0f})."
+        line += "\nWith var(D)/2 for pD, {dic_v:,.0f} (Monte Carlo error {dic_v_mcse:,.0f}).".format_map(dic)
     return line
 
 
