@@ -43,5 +43,14 @@ truth:
   var_lambda: 0.8
 
 models: [mtm-rg, tm-rt]
-priors: {pi: {beta: [1, 1]}}
+priors:  # the paper's, but for that of pi, which it does not state
+  pi: {beta: [1, 1]}
+  b: &vague {normal: {mean: 0, variance: 10}}
+  beta: *vague
+  alpha: *vague
+  beta0: *vague
+  alpha0: *vague
+  covariance: {inverse_wishart: {scale: 1, df: 2}}
+  var_gamma: &variance {inverse_gamma: {shape: 0.1, scale: 0.1}}
+  var_lambda: *variance
 sampler: {engine: native, min_ess: 200}

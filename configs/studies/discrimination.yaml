@@ -35,4 +35,5 @@ truth:
 
 models:
   discrimination: *model
+priors: {eta_a: {normal: {sd: 1}}}
 sampler: {engine: native, min_ess: 200}

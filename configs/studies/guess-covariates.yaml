@@ -37,4 +37,5 @@ truth:
 
 models:
   guess-covariates: *model
+priors: {delta: {normal: {sd: 2}}}
 sampler: {engine: native, min_ess: 200}

@@ -40,4 +40,5 @@ truth:
 models:
   latent-regression: *model
   tm-rt: {person_covariates: ~ group + age}
+priors: {effect_theta: {normal: {variance: 10}}, effect_tau: {normal: {variance: 10}}, delta: {normal: {sd: 2}}}
 sampler: {engine: native, min_ess: 200}

@@ -38,4 +38,5 @@ truth:
 
 models:
   time-features: *model
+priors: {eta: {normal: {variance: 10}}, eta_beta: {normal: {variance: 10}}}
 sampler: {engine: native, min_ess: 200}
