@@ -122,11 +122,7 @@ class StudySettings(Settings):
         if "workers" in sampler.model_fields_set:
             raise ValueError("a study runs whole fits in parallel: use --workers")
         # One engine for every model, condition and machine.
-        return (
-            sampler
-            if "engine" in sampler.model_fields_set
-            else sampler.model_copy(update={"engine": "native"})
-        )
+        return sampler.model_copy(update={"engine": sampler.engine or "native"})
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,10 @@ def guessing_outcomes(replication: Replication, found: Estimates) -> dict[str, f
         outcomes["wrong_rate_stated"] = "rate" in found.stated and abs(error) > WRONG_RATE
     # A stated interval is about every answer, and a real test's own guesses are not known.
     if {"rate_lower", "rate_upper"} <= found.stated.keys() and replication.known is None and guessed.any():
-        outcomes["rate_covered"] = found.stated["rate_lower"] <= guessed.mean() <= found.stated["rate_upper"]
+        lower, upper = found.stated["rate_lower"], found.stated["rate_upper"]
+        outcomes["rate_covered"] = (
+            lower - 1e-12 <= guessed.mean() <= upper + 1e-12
+        )  # it ends on whole answers
     return {name: float(value) for name, value in outcomes.items()}
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from irt_rg.analysis.thresholds import find_thresholds, own_times, rapid_flags
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.config.study import Method, OwnMethod, ThresholdMethod
+from irt_rg.data.dataset import MISSING
 from irt_rg.errors import InputError
 from irt_rg.model.checks import check_model
 from irt_rg.model.specification import Model
@@ -62,6 +63,7 @@ def _flags(replication: Replication, rule: str, seconds: float) -> NDArray:
 
 def _bayes(model: Model, sampler: SamplerSettings) -> Estimates:
     from irt_rg.analysis.guessing.check import assess_guessing
+    from irt_rg.analysis.guessing.extent import rated_cells
     from irt_rg.engines.sampling.run import sample
 
     posterior = sample(model, sampler)
@@ -73,7 +75,10 @@ def _bayes(model: Model, sampler: SamplerSettings) -> Estimates:
     if (check := assess_guessing(posterior)) and posterior.guess_probability is not None:
         guessed, details["verdict"] = on_grid(model, posterior.guess_probability), check.verdict
         if check.rate is not None:
-            stated = {"rate": check.rate}
+            # The check's shares count the omissions of a model with skips, and a study's count answers.
+            rated = rated_cells(model)
+            scale = rated.sum() / (model.cells.score[rated] != MISSING).sum()
+            stated = dict(zip(RATE, scale * np.array([check.rate, check.lower, check.upper]), strict=True))
     summary = posterior.summary.rename(columns=names)
     return Estimates(summary, posterior.persons, guessed, stated, posterior.converged, details, model)
 
