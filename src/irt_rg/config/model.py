@@ -2,15 +2,31 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import PositiveFloat, model_validator
 
 from irt_rg.config.base import Settings
 from irt_rg.config.priors import Priors
 
-type ModelName = Literal["mtm-rg", "tm-rt", "mm-rg", "no-rt", "rasch", "lltm"]
+type ModelName = Literal["robust-rg", "mtm-rg", "tm-rt", "mm-rg", "no-rt", "rasch", "lltm"]
 type Guessing = Literal["none", "item", "person", "both"]
 
+DEFAULT_MODEL = "robust-rg"
 PRESETS: dict[str, dict[str, Any]] = {
+    "robust-rg": {
+        "times": True,
+        "testlets": True,
+        "guessing": "both",
+        "discrimination": "pooled",
+        "time_family": "heavy-tailed",
+        **dict.fromkeys(("rapid", "intervals", "quick_solutions", "skips"), True),
+        "priors": {
+            "sd_pi": {"normal": {"sd": 1.0}},
+            "untimed_pi_sd": "pooled",
+            "var_zeta": {"normal_sd": {"mean": 1.5, "sd": 1.0}},
+            "var_gamma": {"normal_sd": {"sd": 1.0}},
+            "var_lambda": {"normal_sd": {"sd": 0.5}},
+        },
+    },
     "mtm-rg": {"times": True, "testlets": True, "guessing": "item"},
     "tm-rt": {"times": True, "testlets": True, "guessing": "none"},
     "mm-rg": {"times": True, "testlets": False, "guessing": "item"},
@@ -30,11 +46,18 @@ FEATURE_SETTINGS = {
 class ModelSettings(Settings):
     """What to fit. Features are the path of a matrix, or a formula that starts with `~`."""
 
-    name: ModelName = "mtm-rg"
+    name: ModelName = "robust-rg"
     times: bool = True
     testlets: bool = True
     guessing: Guessing = "item"
-    discrimination: bool = False
+    discrimination: bool | Literal["pooled"] = False
+    time_family: Literal["log-normal", "heavy-tailed"] = "log-normal"
+    intervals: bool = False
+    rapid: bool = False
+    rapid_seconds: PositiveFloat | None = None
+    quick_solutions: bool = False
+    skips: bool = False
+    omissions: Literal["missing", "wrong"] = "missing"
     features: str | None = None
     residual: bool = False
     time_features: str | None = None
@@ -44,6 +67,7 @@ class ModelSettings(Settings):
     intercept: bool = True
     guess_covariates: str | None = None
     person_covariates: str | None = None
+    population: Literal["auto", "one", "by-form"] = "auto"
     priors: Priors = Priors()
 
     @model_validator(mode="before")
@@ -51,8 +75,16 @@ class ModelSettings(Settings):
     def _fill_from_preset(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        preset = PRESETS.get(str(given.get("name", "mtm-rg")), {})
-        return {**preset, "discrimination": bool(given.get("discrimination_features")), **given}
+        name = str(given.get("name", DEFAULT_MODEL))
+        filled = dict(PRESETS.get(name, {}))
+        if given.get("discrimination_features"):
+            filled["discrimination"] = True
+        if name == DEFAULT_MODEL:  # features that fix their parameter exactly give intervals far too narrow
+            filled |= {residual: bool(given.get(features)) for features, residual in FEATURE_SETTINGS.values()}
+            filled["quick_solutions"] = given.get("rapid", True)
+        if isinstance(given.get("priors"), dict):
+            given = given | {"priors": filled.get("priors", {}) | given["priors"]}
+        return filled | given
 
     @model_validator(mode="after")
     def _switches_agree(self) -> Self:
@@ -63,10 +95,14 @@ class ModelSettings(Settings):
                 raise ValueError(f"`{residual}` is what the features leave unexplained: give `{features}`")
         if self.time_features and not self.times:
             raise ValueError("`time_features` needs a model with times")
-        if self.discrimination_features and not self.discrimination:
-            raise ValueError("`discrimination_features` contradicts `discrimination: false`")
+        if self.discrimination_features and self.discrimination is not True:
+            raise ValueError("`discrimination_features` needs `discrimination: true`")
+        if (self.quick_solutions or self.rapid_seconds) and not self.rapid:
+            raise ValueError("`quick_solutions` and `rapid_seconds` need `rapid: true`")
         if self.guess_covariates and self.guessing == "none":
             raise ValueError("`guess_covariates` needs a model with guessing")
         if (self.guess_covariates or self.guessing == "both") and self.priors.pi != "pooled":
-            raise ValueError("`guessing: both` and `guess_covariates` need `priors.pi: pooled`")
+            raise ValueError("`guessing: both` and `guess_covariates` need `priors.pi: pooled`"
+                + ("; for the paper's model, add `name: mtm-rg`" if self.name == DEFAULT_MODEL else "")
+            )
         return self

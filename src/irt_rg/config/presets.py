@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from irt_rg.config.fit import merged
-from irt_rg.config.model import PRESETS, ModelSettings
+from irt_rg.config.model import FEATURE_SETTINGS, PRESETS, ModelSettings
 from irt_rg.text import fold
 
 
@@ -13,14 +13,17 @@ def override_model(model: ModelSettings | Mapping[str, Any], changes: Mapping[st
 
     A `name` among the changes replaces the section's own times, testlets and guessing, except that its kind
     of guessing stays if the named model guesses. Settings that the changed model cannot take are dropped,
-    and `rasch` drops features and discrimination. What `changes` itself holds is never dropped.
+    and `rasch` drops features and discrimination. What `changes` itself holds is never dropped, and
+    what only repeats the section's own preset, as a fit's saved config does, always is.
     """
-    section = model.model_dump(exclude_unset=True) if isinstance(model, ModelSettings) else dict(model)
+    section = model.model_dump(mode="json", exclude_none=True) if isinstance(model, ModelSettings) else dict(model)
     changes = {key: value for key, value in changes.items() if value is not None}
     name = fold(str(changes.get("name", "")))
     preset = PRESETS.get(name, {})
     switches = preset | changes
     dropped: list[str] = []
+    if preset and section.get("name", name) != name:
+        section = _departures(section)
     if preset:
         keeps_kind = preset["guessing"] != "none" and section.get("guessing") != "none"
         dropped += ["times", "testlets"] if keeps_kind else ["times", "testlets", "guessing"]
@@ -37,3 +40,16 @@ def override_model(model: ModelSettings | Mapping[str, Any], changes: Mapping[st
     if isinstance(priors := changes.get("priors"), Mapping) and isinstance(section.get("priors"), Mapping):
         result["priors"] = {**section["priors"], **priors}  # whole priors: an sd must not join a variance
     return result
+
+
+def _departures(section: dict[str, Any]) -> dict[str, Any]:
+    """What `section` changes in the preset that it names."""
+    features = {key: section[key] for key, _ in FEATURE_SETTINGS.values() if key in section}
+    try:
+        own = ModelSettings(name=fold(str(section["name"])), **features).model_dump(mode="json", exclude_none=True)
+    except ValueError:  # it is reported when the result is validated, if it still matters
+        return section
+    changed = features | {key: value for key, value in section.items() if own.get(key) != value}
+    if isinstance(priors := changed.get("priors"), Mapping):
+        changed["priors"] = {key: prior for key, prior in priors.items() if own["priors"].get(key) != prior}
+    return changed

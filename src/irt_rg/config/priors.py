@@ -31,6 +31,24 @@ class NormalPrior(Settings):
     normal: Normal
 
 
+class CoefficientPrior(NormalPrior):
+    """A `standardised` one is on predictors that are centred, scaled and uncorrelated."""
+
+    standardised: bool = False
+
+    @model_validator(mode="after")
+    def _has_no_direction(self) -> Self:
+        if self.standardised and self.normal.mean:
+            raise ValueError("a standardised prior has mean 0")
+        return self
+
+
+class SpreadPrior(Settings):
+    """For a variance: its square root is normal, truncated at 0."""
+
+    normal_sd: Normal
+
+
 class InverseGamma(Settings):
     shape: PositiveFloat
     scale: PositiveFloat
@@ -59,39 +77,64 @@ def _normal(**moments: float) -> NormalPrior:
     return NormalPrior(normal=Normal(**moments))
 
 
+def _unit_free(**moments: float) -> CoefficientPrior:
+    return CoefficientPrior(normal=Normal(**moments), standardised=True)
+
+
 def _vague_variance() -> InverseGammaPrior:
     return InverseGammaPrior(inverse_gamma=InverseGamma(shape=0.1, scale=0.1))
 
 
 class Priors(Settings):
-    """Priors by parameter. Those of alpha, alpha0 and the sd_* are truncated at 0; that of a is on log a."""
+    """Priors by parameter. That of a positive parameter is truncated at 0, but that of a is on log a."""
 
     b: NormalPrior = _normal(variance=10)
+    step: NormalPrior = _normal(sd=2)
     beta: NormalPrior = _normal(variance=10)
     a: NormalPrior = _normal(sd=0.5)
     alpha: NormalPrior = _normal(variance=10)
+    skew: NormalPrior = _normal(sd=0.3)
+    tail_fast: NormalPrior = _normal(sd=0.5)
+    tail_slow: NormalPrior = _normal(sd=0.5)
     beta0: NormalPrior = _normal(variance=10)
     alpha0: NormalPrior = _normal(variance=10)
+    # Where guesses are rapid by definition: on log(median time / rapid limit), and on the log SD of log times.
+    guess_time: NormalPrior = _normal(mean=-0.7, sd=0.6)
+    guess_spread: NormalPrior = _normal(mean=-0.7, sd=0.25)
+    quick_time: NormalPrior = _normal(mean=-0.2, sd=0.6)
+    quick_spread: NormalPrior = _normal(mean=-0.6, sd=0.25)
     pi: Literal["pooled"] | BetaPrior = "pooled"
     mu_pi: NormalPrior = _normal(mean=-4, sd=2)
     sd_pi: NormalPrior = _normal(sd=0.5)
-    untimed_pi_sd: PositiveFloat = 0.3
-    delta: NormalPrior = _normal(sd=2)
-    eta: NormalPrior = _normal(variance=10)
-    eta_beta: NormalPrior = _normal(variance=10)
-    eta_a: NormalPrior = _normal(sd=1)
+    untimed_pi_sd: PositiveFloat | Literal["pooled"] = 0.3
+    mu_quick: NormalPrior = _normal(mean=-7, sd=2)
+    sd_quick: NormalPrior = _normal(sd=0.5)
+    p_skip: BetaPrior = BetaPrior(beta=(1, 1))
+    p_omit: BetaPrior = BetaPrior(beta=(1, 9))
+    delta: CoefficientPrior = _unit_free(sd=2)
+    eta: CoefficientPrior = _unit_free(variance=10)
+    eta_beta: CoefficientPrior = _unit_free(variance=10)
+    eta_a: CoefficientPrior = _unit_free(sd=1)
     sd_b: NormalPrior = _normal(sd=1)
     sd_beta: NormalPrior = _normal(sd=1)
     sd_a: NormalPrior = _normal(sd=0.5)
-    effect_theta: NormalPrior = _normal(variance=10)
-    effect_tau: NormalPrior = _normal(variance=10)
+    sd_group: NormalPrior = _normal(sd=1)
+    effect_theta: CoefficientPrior = _unit_free(variance=10)
+    effect_tau: CoefficientPrior = _unit_free(variance=10)
     covariance: InverseWishartPrior = InverseWishartPrior(inverse_wishart=InverseWishart())
-    var_gamma: InverseGammaPrior = _vague_variance()
-    var_lambda: InverseGammaPrior = _vague_variance()
+    var_zeta: Literal["covariance"] | SpreadPrior = "covariance"  # what theta and tau leave of it
+    var_xi: SpreadPrior = SpreadPrior(normal_sd=Normal(mean=1, sd=0.5))
+    var_gamma: InverseGammaPrior | SpreadPrior = _vague_variance()
+    var_lambda: InverseGammaPrior | SpreadPrior = _vague_variance()
 
     def normal(self, parameter: str) -> Normal:
         prior: NormalPrior = getattr(self, parameter)
         return prior.normal
+
+    def spread(self, variance: str) -> Normal | None:
+        """The prior of a variance's square root, if it has that kind."""
+        prior = getattr(self, variance, None)
+        return prior.normal_sd if isinstance(prior, SpreadPrior) else None
 
     def inverse_gamma(self, parameter: str) -> InverseGamma:
         prior: InverseGammaPrior = getattr(self, parameter)

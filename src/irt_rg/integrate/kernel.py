@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from irt_rg.kernels.cell import IMPOSSIBLE, score_probability, time_log_density
 from irt_rg.kernels.compiler import inlined, kernel
-from irt_rg.kernels.fastmath import HALF, ONE, ZERO, Real, exp, exp_below, log, logistic, softplus
+from irt_rg.kernels.fastmath import exp, exp_below, log
+from irt_rg.model.maths import HALF, ONE, ZERO, Real, logistic, softplus
 
 LANES = 32
 

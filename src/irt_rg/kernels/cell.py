@@ -6,11 +6,8 @@ A score is a sign: 1 right, -1 wrong, 0 missing. A weight of 0 drops a missing t
 import numpy as np
 
 from irt_rg.kernels.compiler import inlined
-from irt_rg.kernels.fastmath import HALF, ONE, ZERO, Real, exp_below, log
-from irt_rg.model.likelihood import LOG_SQRT_2PI as _LOG_SQRT_2PI
-
-LOG_SQRT_2PI = np.float32(_LOG_SQRT_2PI)
-IMPOSSIBLE = np.float32(-1e30)  # stands for log 0, so that nothing is ever infinite
+from irt_rg.kernels.fastmath import exp_below, log
+from irt_rg.model.maths import HALF, IMPOSSIBLE, LOG_SQRT_2PI, ONE, ZERO, Real  # noqa: F401
 
 
 @inlined

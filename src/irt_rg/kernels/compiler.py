@@ -18,12 +18,12 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+SHARED_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 # Numba's cache watches only the file that defines a kernel, and would miss a change in one that it calls.
 _PACKAGE = Path(__file__).parents[1]
-_FOLDERS = ("kernels", "engines/native", "integrate")
-_SOURCES = b"".join(path.read_bytes() for name in _FOLDERS for path in sorted((_PACKAGE / name).glob("*.py")))
+_PATTERNS = ("kernels/*.py", "engines/native/*.py", "integrate/*.py", "model/maths.py", "model/times.py")
+_SOURCES = b"".join(path.read_bytes() for pattern in _PATTERNS for path in sorted(_PACKAGE.glob(pattern)))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 
@@ -38,7 +38,7 @@ def kernel[F: Callable](function: F) -> F:
 
 def inlined[F: Callable](function: F) -> F:
     """Compile a function that only kernels call."""
-    compiled: Any = numba.njit(**_INNER_OPTIONS)(function)
+    compiled: Any = numba.njit(**SHARED_OPTIONS)(function)
     return compiled
 
 

@@ -1,6 +1,6 @@
 """float32 exp and log that vectorise, which Numba's own do not. Both are good to a few units of rounding.
 
-Constants are float32 throughout the kernels: one Python float would turn a whole loop into float64.
+They also stand in, inside kernels, for the functions of `model.maths`.
 """
 
 from typing import Any
@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
-from irt_rg.kernels.compiler import inlined
+from irt_rg.kernels.compiler import SHARED_OPTIONS, inlined
+from irt_rg.model import maths
+from irt_rg.model.maths import LOG_2, ONE, TWO, ZERO, Real
 
-type Real = Any  # a float32 inside a kernel
-
-ZERO, HALF, ONE, TWO = (np.float32(x) for x in (0, 0.5, 1, 2))
-LOG_2 = np.float32(np.log(2))
 LOG2_E = np.float32(1 / np.log(2))
 EXP_LIMIT = np.float32(50)  # leaves room for products to stay finite and normal
 
@@ -76,18 +74,29 @@ def exp(x: Real) -> Real:
 def log(x: Real) -> Real:
     """For positive, normal x."""
     power: Real = _nearest_power_of_two(x)  # type: ignore[call-arg]
-    mantissa = _times_power_of_two(x, -power)
-    s = (mantissa - ONE) / (mantissa + ONE)
+    return _log_near_one(_times_power_of_two(x, -power) - ONE) + power * LOG_2
+
+
+@inlined
+def log1p(x: Real) -> Real:
+    power: Real = _nearest_power_of_two(ONE + x)  # type: ignore[call-arg]
+    return _log_near_one(x if power == ZERO else _times_power_of_two(ONE + x, -power) - ONE) + power * LOG_2
+
+
+@inlined
+def _log_near_one(excess: Real) -> Real:
+    s = excess / (excess + TWO)
     square = s * s
-    return power * LOG_2 + s * (_L1 + square * (_L3 + square * (_L5 + square * _L7)))
+    return s * (_L1 + square * (_L3 + square * (_L5 + square * _L7)))
 
 
-@inlined
-def logistic(x: Real) -> Real:
-    return ONE / (ONE + exp(-x))
+def _stand_in(function: Any, compiled: Any) -> None:
+    overload(function, jit_options=SHARED_OPTIONS, strict=False)(lambda *_: compiled)
 
 
-@inlined
-def softplus(x: Real) -> Real:
-    """log(1 + exp(x))."""
-    return (x if x > ZERO else ZERO) + log(ONE + exp(-abs(x)))
+for _name in ("exp", "log", "log1p"):
+    _stand_in(getattr(maths, _name), globals()[_name].py_func)
+_stand_in(maths.where, lambda condition, chosen, otherwise: chosen if condition else otherwise)
+_stand_in(maths.maximum, lambda first, second: first if first > second else second)
+for _function in (maths.logistic, maths.log_add, maths.softplus, maths.log_normal_tail):
+    _stand_in(_function, _function)

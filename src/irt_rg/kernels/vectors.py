@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.kernels.compiler import inlined, kernel
-from irt_rg.kernels.fastmath import ZERO, Real
+from irt_rg.model.maths import ZERO, Real
 
 
 @inlined

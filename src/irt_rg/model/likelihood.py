@@ -1,82 +1,132 @@
-"""The linear predictors and the likelihood, in plain NumPy, given every parameter.
-
-    solution   P(y=1) = logistic(a (theta + gamma - b))    log t ~ N(beta - tau - lambda, 1/alpha^2)
-    guess      P(y=1) = 1/options                          log t ~ N(beta0, 1/alpha0^2)
-    logit P(guess) = logit pi[item] + zeta[person] + covariates within the unit @ delta
+"""The likelihood in plain NumPy, given every parameter: the families, put together by the behaviours.
 
 Values may carry leading axes over draws, which broadcast; results then have the same axes.
 When all values are float32, so are the results.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-from weakref import WeakKeyDictionary
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from irt_rg.data.dataset import MISSING, NONE, Structure
-from irt_rg.model.cells import Cells
-from irt_rg.model.specification import Model, TestletEffect, Values
+from irt_rg.data.dataset import NONE
+from irt_rg.model.behaviours import GUESS, Behaviour
+from irt_rg.model.cells import PageTimes
+from irt_rg.model.maths import IMPOSSIBLE, log_add, logistic, logit, softplus
+from irt_rg.model.parameters import SHAPES
+from irt_rg.model.scores import Binary, Chance, PartialCredit, Scores
+from irt_rg.model.specification import Model, Values
+from irt_rg.model.times import LogNormal, TimeFamily, Times
 
-LOG_SQRT_2PI = 0.9189385332046727
-
-
-def solution_logit(model: Model, values: Values) -> NDArray:
-    """For each cell, the log odds of a right answer under solution behaviour."""
-    cells = _prepared(model, values)
-    index = cells.ability_index if "gamma" in values and "gamma" in cells.effects else None
-    ability = _in_testlet(values["theta"], values.get("gamma"), model.cells.person, index)
-    distance = ability - _at(values["b"], model.cells.item)
-    return distance * _at(values["a"], model.cells.item) if "a" in values else distance
+SOLUTION = "solution"
 
 
-def solution_log_time(model: Model, values: Values, person: NDArray, page: NDArray) -> NDArray:
-    """The expected log time of each `person` on the matching `page` under solution behaviour."""
+def solution_scores(model: Model, values: Values) -> Scores:
+    """For each cell, the distribution of a solution's score, quick or not."""
+    cells, effect = model.cells, model.testlet_effects.get("gamma")
+    column = effect.item_column[cells.item] if effect else None
+    distance = _trait_at(values, "theta", "gamma", cells.person, column) - _at(values["b"], cells.item)
+    odds = distance * _at(values["a"], cells.item) if "a" in values else distance
+    if "step" not in values:
+        return Binary(odds)
+    steps = np.arange(model.test.max_score.max() + 1)
+    hurdles = np.zeros((*values["b"].shape, len(steps)), odds.dtype)
+    hurdles[..., 1:][..., model.has_step] = values["step"]
+    hurdles = hurdles.cumsum(axis=-1) * (values["a"][..., None] if "a" in values else 1)
+    hurdles[..., steps > model.test.max_score[:, None]] = -IMPOSSIBLE
+    return PartialCredit(odds, np.take(hurdles, cells.item, axis=-2))
+
+
+def chance_scores(model: Model) -> Scores:
+    """For each cell, the distribution of a guess's score."""
+    return Chance(model.test.chance[model.cells.item], model.test.max_score[model.cells.item])
+
+
+def time_family(model: Model, values: Values) -> TimeFamily:
+    """That of solutions. Its shape broadcasts along one last axis."""
+    family = model.time_family
+    return family(*(SHAPES[name].support.to_free(np.asarray(values[name]))[..., None] for name in family._fields))
+
+
+def solution_times(model: Model, values: Values, person: NDArray, page: NDArray) -> Times:
+    """The distribution of a solution's log time, for each `person` on the matching `page`."""
     effect = model.testlet_effects.get("lambda")
-    index = _testlet_index(effect, person, effect.page_column[page]) if effect else None
-    return _expected_log_time(values, person, page, index)
+    speed = _trait_at(values, "tau", "lambda", person, effect.page_column[page] if effect else None)
+    return Times(time_family(model, values), _at(values["beta"], page) - speed, _at(values["alpha"], page))
 
 
-def guess_logit(model: Model, values: Values) -> NDArray:
-    """For each cell, the log odds of a guess before its score and time are seen."""
-    cells = model.cells
-    terms = []
-    if model.guesses_by_item:
-        terms.append(_at(logit(values["pi"]), cells.item))
-    if model.guesses_by_person:
-        terms.append(_at(values["zeta"], cells.person))
-    if model.guess_covariates:
+def rapid_times(behaviour: Behaviour, values: Values) -> Times:
+    location, alpha = (np.asarray(values[name])[..., None] for name in (behaviour.location, behaviour.alpha))
+    return Times(LogNormal(), location, alpha)
+
+
+def propensity(model: Model, values: Values, behaviour: Behaviour = GUESS) -> NDArray:
+    """For each cell, the log odds of a behaviour against the later ones, before the cell's data are seen."""
+    cells, terms = model.cells, []
+    if behaviour.rate in values:
+        terms.append(_at(logit(values[behaviour.rate]), cells.item))
+    if behaviour.trait in values:
+        terms.append(_at(values[behaviour.trait], cells.person))
+    if behaviour is GUESS and model.guess_covariates:
         # Not `@`, whose BLAS threads would compete with the chains.
         shift = np.einsum("...k,ck->...c", values["delta"], model.guess_covariates.within)
         terms.append(shift.astype(terms[0].dtype, copy=False))
-    return sum(terms[1:], terms[0])
+    odds = sum(terms[1:], terms[0])
+    return np.where(cells.timed, odds, IMPOSSIBLE) if behaviour.solves else odds  # only its time shows it
 
 
-def class_log_densities(model: Model, values: Values, use_scores: bool = True) -> tuple[NDArray, NDArray]:
-    """For each cell of a guessing model, log P(solution, data) and log P(guess, data).
+def behaviour_log_priors(model: Model, values: Values) -> Values:
+    """For each cell, the log probability of each behaviour before the cell's data are seen."""
+    priors = {}
+    left = np.zeros(len(model.cells.item), np.result_type(values["theta"], np.float32))
+    for behaviour in model.behaviours:
+        odds = propensity(model, values, behaviour)
+        left = left - softplus(odds)
+        priors[behaviour.name] = left + odds
+    return {SOLUTION: left} | priors
 
-    Without `use_scores`, the data are the times alone.
-    """
-    timed = _timed_class_log_densities(model, values)
-    return _with_scores(model, values, *timed) if use_scores else timed
+
+def omission_rate(model: Model, values: Values, solves: bool) -> NDArray:
+    """For each cell of a model with skips, P(omitted): of a guess, or of a solution that may be omitted."""
+    return _at(values["p_omit" if solves else "p_skip"], model.cells.item)
+
+
+def behaviour_log_densities(model: Model, values: Values) -> tuple[Values, Values]:
+    """For each cell and behaviour, log P(behaviour, data): with the cell's score left out, and with it."""
+    cells, unscored = model.cells, behaviour_log_priors(model, values)
+    if model.timed_items.any():
+        times = {b.name: rapid_times(b, values) for b in model.behaviours}
+        times[SOLUTION] = solution_times(model, values, cells.person, cells.page)
+        unscored = {name: prior + _time_log_density(times[name], cells) for name, prior in unscored.items()}
+    solved = solution_scores(model, values).log_probability(cells.score)
+    solves = {SOLUTION: True} | {b.name: b.solves for b in model.behaviours}
+    if model.has_skips:
+        for name in unscored:
+            rate = omission_rate(model, values, solves[name])
+            at_risk = model.may_be_omitted if solves[name] else cells.answered
+            unscored[name] = unscored[name] + np.log(np.where(cells.omitted, rate, 1 - rate * at_risk))
+    scored = {name: x + (solved if solves[name] else model.log_chance) for name, x in unscored.items()}
+    return unscored, scored
+
+
+def behaviour_probabilities(model: Model, values: Values, use_scores: bool = True) -> Values:
+    """For each cell, the probability of each behaviour, given its time and, with `use_scores`, its score."""
+    return _mixed(behaviour_log_densities(model, values)[use_scores])[1]
 
 
 def cell_log_likelihood(model: Model, values: Values) -> tuple[NDArray, NDArray | None]:
-    """For each cell, the log likelihood with the indicator summed out, and the probability of a guess."""
-    if not model.guesses:
-        return _score_log_density(model, values) + _own_time_log_density(model, values), None
-    return _mixed(*class_log_densities(model, values))
+    """For each cell, the log likelihood with the behaviour summed out, and the probability of a guess."""
+    total, probabilities = _mixed(behaviour_log_densities(model, values)[1])
+    return total, probabilities.get(GUESS.name)
 
 
 def shared_time_log_likelihood(model: Model, values: Values) -> NDArray:
-    """The log density of each log time on a page of several items."""
-    if not model.settings.times:
+    """That of each time on a page of several items."""
+    times = model.shared_times
+    if not len(times.page):
         return np.zeros((*values["theta"].shape[:-1], 0))
-    times, alpha = model.shared_times, values["alpha"]
-    mean = solution_log_time(model, values, times.person, times.page)
-    log_time = times.log_time.astype(mean.dtype, copy=False)
-    return _normal_log_density(log_time, mean, _at(alpha, times.page), _at(np.log(alpha), times.page))
+    return _time_log_density(solution_times(model, values, times.person, times.page), times)
 
 
 def log_likelihood(model: Model, values: Values) -> NDArray:
@@ -85,159 +135,49 @@ def log_likelihood(model: Model, values: Values) -> NDArray:
 
 
 def deviance_and_guesses(model: Model, values: Values) -> tuple[float, Values]:
-    """For one draw, in one pass: the deviance, and each cell's P(guess) with its score and without."""
-    if not model.guesses:
-        return -2 * float(log_likelihood(model, values)), {}
-    solution, guess = _timed_class_log_densities(model, values)
-    cells, probability = _mixed(*_with_scores(model, values, solution, guess))
-    guesses = {"guess": probability, "timed_guess": logistic(guess - solution)}
-    return -2 * float(_total(model, values, cells)), guesses
+    """For one draw, in one pass: the deviance, and each cell's probability of each rapid behaviour.
 
-
-def softplus(x: NDArray) -> NDArray:
-    """log(1 + exp(x)) without overflow; several times faster than `np.logaddexp`."""
-    return np.maximum(x, 0) + _log1p(np.exp(-np.abs(x)))
-
-
-def logistic(x: NDArray | float) -> NDArray:
-    """SciPy's `expit`, which takes a quarter of a second to import."""
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-x))
-
-
-def logit(p: NDArray | float) -> NDArray:
-    with np.errstate(divide="ignore"):
-        return np.log(p) - np.log1p(-p)
-
-
-@dataclass(frozen=True, eq=False)
-class _PreparedCells:
-    """What depends on the data alone, in the precision of the values, worked out once and when needed."""
-
-    cells: Cells
-    test: Structure
-    effects: dict[str, TestletEffect]
-    dtype: DTypeLike
-
-    @cached_property
-    def page(self) -> NDArray:
-        return self.test.item_page.astype(np.int32)[self.cells.item]
-
-    @cached_property
-    def ability_index(self) -> NDArray:
-        effect = self.effects["gamma"]
-        return _testlet_index(effect, self.cells.person, effect.item_column[self.cells.item])
-
-    @cached_property
-    def speed_index(self) -> NDArray | None:
-        effect = self.effects.get("lambda")
-        return _testlet_index(effect, self.cells.person, effect.page_column[self.page]) if effect else None
-
-    @cached_property
-    def scored(self) -> NDArray:
-        return self.cells.score != MISSING
-
-    @cached_property
-    def wrong_way(self) -> NDArray:
-        return 1 - 2 * self.cells.score
-
-    @cached_property
-    def timed(self) -> NDArray:
-        return ~np.isnan(self.cells.log_time)
-
-    @cached_property
-    def log_time(self) -> NDArray:
-        return np.where(self.timed, self.cells.log_time, 0).astype(self.dtype, copy=False)
-
-    @cached_property
-    def guessed_score_log_density(self) -> NDArray:
-        chance = self.test.chance
-        with np.errstate(divide="ignore"):  # a right answer to an open item is never a guess
-            by_score = np.log([1 - chance, chance, np.ones_like(chance)])  # MISSING indexes the last row
-        return by_score.astype(self.dtype)[self.cells.score, self.cells.item]
-
-
-_PREPARED: WeakKeyDictionary[Model, dict[np.dtype, _PreparedCells]] = WeakKeyDictionary()
-
-
-def _prepared(model: Model, values: Values) -> _PreparedCells:
-    dtype = np.result_type(values["theta"], np.float32)
-    fresh = _PreparedCells(model.cells, model.test, model.testlet_effects, dtype)
-    return _PREPARED.setdefault(model, {}).setdefault(dtype, fresh)
+    `timed_guess` is that of a guess with the cell's score left out.
+    """
+    unscored, scored = behaviour_log_densities(model, values)
+    cells, probabilities = _mixed(scored)
+    del probabilities[SOLUTION]
+    if model.guesses:
+        guess = unscored.pop(GUESS.name)
+        probabilities["timed_guess"] = logistic(guess - reduce(log_add, unscored.values()))
+    return -2 * float(_total(model, values, cells)), probabilities
 
 
 def _at(values: NDArray, index: NDArray) -> NDArray:
     return np.take(values, index, axis=-1)
 
 
-def _testlet_index(effect: TestletEffect, person: NDArray, column: NDArray) -> NDArray:
-    """Positions in the rows that `_in_testlet` lays end to end: the trait, then its sum with each effect."""
-    return person * np.intp(len(effect.testlets) + 1) + (column - NONE)
+def _trait_at(values: Values, trait: str, effect: str, person: NDArray, column: NDArray | None) -> NDArray:
+    """The persons' trait, with its testlet effect where `values` has one."""
+    if column is None or effect not in values:
+        return _at(values[trait], person)
+    alone = values[trait][..., None]
+    rows = np.concatenate([alone, alone + values[effect]], axis=-1)
+    return _at(rows.reshape(*rows.shape[:-2], -1), person * np.intp(rows.shape[-1]) + (column - NONE))
 
 
-def _in_testlet(trait: NDArray, effect: NDArray | None, person: NDArray, index: NDArray | None) -> NDArray:
-    if effect is None or index is None:
-        return _at(trait, person)
-    with_effect = np.concatenate([trait[..., None], trait[..., None] + effect], axis=-1)
-    return _at(with_effect.reshape(*with_effect.shape[:-2], -1), index)
+def _time_log_density(times: Times, seen: PageTimes) -> NDArray:
+    """The log density of a point, the log probability of an interval, and 0 where there is no time."""
+    dtype, timed = np.result_type(times.location, np.float32), seen.timed
+    density = times.log_density(np.where(timed, seen.log_time, 0).astype(dtype)) * timed
+    if seen.bounds is not None:
+        wide = seen.is_interval
+        location, alpha = (np.broadcast_to(x, density.shape)[..., wide] for x in (times.location, times.alpha))
+        within = replace(times, location=location, alpha=alpha)
+        density[..., wide] = within.log_probability(*seen.bounds[wide].T.astype(dtype))
+    return density
 
 
-def _expected_log_time(values: Values, person: NDArray, page: NDArray, index: NDArray | None) -> NDArray:
-    return _at(values["beta"], page) - _in_testlet(values["tau"], values.get("lambda"), person, index)
-
-
-def _score_log_density(model: Model, values: Values) -> NDArray:
-    """Under solution behaviour; 0 for a missing score."""
-    cells = _prepared(model, values)
-    return -softplus(solution_logit(model, values) * cells.wrong_way) * cells.scored
-
-
-def _own_time_log_density(model: Model, values: Values) -> NDArray | float:
-    """Under solution behaviour; 0 for a cell with no time of its own."""
-    if not model.timed_items.any():
-        return 0.0
-    cells, alpha = _prepared(model, values), values["alpha"]
-    mean = _expected_log_time(values, model.cells.person, cells.page, cells.speed_index)
-    density = _normal_log_density(
-        cells.log_time, mean, _at(alpha, cells.page), _at(np.log(alpha), cells.page)
-    )
-    return density * cells.timed
-
-
-def _timed_class_log_densities(model: Model, values: Values) -> tuple[NDArray, NDArray]:
-    log_odds = guess_logit(model, values)
-    if model.guesses_by_person or model.guess_covariates:
-        log_no_guess = -softplus(log_odds)
-    else:
-        log_no_guess = _at(np.log1p(-values["pi"]), model.cells.item)
-    guess = log_no_guess + log_odds
-    if model.has_guess_times:
-        cells = _prepared(model, values)
-        mean, alpha = (np.asarray(values[name])[..., None] for name in ("beta0", "alpha0"))
-        guess = guess + _normal_log_density(cells.log_time, mean, alpha, np.log(alpha)) * cells.timed
-    return log_no_guess + _own_time_log_density(model, values), guess
-
-
-def _with_scores(model: Model, values: Values, solution: NDArray, guess: NDArray) -> tuple[NDArray, NDArray]:
-    by_chance = _prepared(model, values).guessed_score_log_density
-    return solution + _score_log_density(model, values), guess + by_chance
-
-
-def _mixed(solution: NDArray, guess: NDArray) -> tuple[NDArray, NDArray]:
-    total = np.maximum(solution, guess) + _log1p(np.exp(-np.abs(guess - solution)))
-    return total, np.exp(guess - total)
+def _mixed(densities: Values) -> tuple[NDArray, Values]:
+    total = reduce(log_add, densities.values())
+    return total, {name: np.exp(density - total) for name, density in densities.items()}
 
 
 def _total(model: Model, values: Values, cells: NDArray) -> NDArray:
     shared = shared_time_log_likelihood(model, values)
     return cells.sum(axis=-1, dtype=float) + shared.sum(axis=-1, dtype=float)
-
-
-def _normal_log_density(x: NDArray, mean: NDArray, alpha: NDArray, log_alpha: NDArray) -> NDArray:
-    residual = (x - mean) * alpha
-    return log_alpha - LOG_SQRT_2PI - 0.5 * residual * residual
-
-
-def _log1p(x: NDArray) -> NDArray:
-    # NumPy vectorises the float32 log but not log1p: five times the speed, for an error under 1e-7.
-    return np.log(1 + x) if x.dtype == np.float32 else np.log1p(x)

@@ -1,4 +1,4 @@
-"""The one table of parameters: when each exists, what it runs over and what it means."""
+"""The one table of parameters: when each exists, what it runs over, its support, its prior and its label."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from irt_rg.model.behaviours import Behaviour
+from irt_rg.model.maths import logistic, logit
 from irt_rg.model.specification import Model, Values
 
 CORRELATIONS = {
@@ -17,9 +19,28 @@ CORRELATIONS = {
 
 
 @dataclass(frozen=True)
+class Support:
+    """The values that a parameter can take, with the way to and from the whole real line."""
+
+    name: str
+    lower: float
+    upper: float
+    to_free: Callable[[NDArray], NDArray]
+    from_free: Callable[[NDArray], NDArray]
+
+
+REAL = Support("real", -np.inf, np.inf, np.asarray, np.asarray)
+POSITIVE = Support("positive", 0, np.inf, np.log, np.exp)
+VARIANCE = Support("variance", 0, np.inf, lambda variance: np.log(variance) / 2, lambda x: np.exp(2 * x))
+SHARE = Support("share", 0, 1, logit, logistic)
+CORRELATION = Support("correlation", -1, 1, np.arctanh, np.tanh)
+
+
+@dataclass(frozen=True)
 class Parameter:
     name: str
     dims: tuple[str, ...]
+    support: Support
     meaning: str
     prior: str | None  # its setting under `model.priors`, unless other parameters determine its distribution
     derive: Callable[[Values], NDArray] | None = None  # engines draw the parameters that have none
@@ -29,75 +50,117 @@ class Parameter:
         return "person" in self.dims
 
 
+SHAPES = {
+    name: Parameter(name, (), support, meaning, name)
+    for name, support, meaning in (
+        ("skew", REAL, "skew of log solution times, toward slow ones"),
+        ("tail_fast", POSITIVE, "weight of the fast tail of solution times"),
+        ("tail_slow", POSITIVE, "weight of the slow tail of solution times"),
+    )
+}
+
+
 def parameters(model: Model) -> dict[str, Parameter]:
     """The parameters of `model`, in the order of the summary."""
     settings, effects, traits = model.settings, model.testlet_effects, model.traits
-    pooled, explained = model.pools_guessing, model.regressions
+    pooled, explained, quick = model.pools_guessing, model.regressions, model.has_quick_solutions
     table: list[Parameter] = []
 
-    def add(exists: bool, name: str, dims: str, meaning: str, prior: str | None = None) -> None:
+    def add(exists: bool, name: str, dims: str, support: Support, meaning: str, prior: str | None = "") -> None:
         if exists:
-            table.append(Parameter(name, tuple(dims.split()), meaning, prior))
+            table.append(Parameter(name, tuple(dims.split()), support, meaning, name if prior == "" else prior))
 
-    def own_prior(name: str) -> str | None:
-        return None if name in explained else name
+    def derive(name: str, dims: str, support: Support, meaning: str, rule: Callable) -> None:
+        table.append(Parameter(name, tuple(dims.split()), support, meaning, None, rule))
 
-    add(True, "b", "item", "difficulty", own_prior("b"))
-    add(settings.discrimination, "a", "item", "discrimination", own_prior("a"))
-    add(model.guesses_by_item, "pi", "item", "guessing rate", "pi")
-    add(settings.times, "beta", "page", "time intensity", own_prior("beta"))
-    add(settings.times, "alpha", "page", "time discrimination", "alpha")
-    add(model.has_guess_times, "beta0", "", "time intensity of guesses", "beta0")
-    add(model.has_guess_times, "alpha0", "", "time discrimination of guesses", "alpha0")
-    add(pooled, "mu_pi", "", "mean logit of guessing", "mu_pi")
-    add(pooled, "sd_pi", "", "SD of the logit of pi", "sd_pi")
-    add(bool(model.guess_covariates), "delta", "guess_covariate", "effect on the logit of guessing", "delta")
+    def own(name: str) -> str | None:
+        return None if name in explained or (name == "a" and model.pools_slopes) else name
+
+    add(True, "b", "item", REAL, "difficulty", own("b"))
+    add(model.has_step.any(), "step", "step", REAL, "a step's difficulty, less its item's b")
+    add(bool(settings.discrimination), "a", "item", POSITIVE, "discrimination", own("a"))
+    add(model.pools_slopes, "sd_a", "", POSITIVE, "SD of log a")
+    rate = "rate of guesses and skips" if model.has_skips else "guessing rate"
+    add(model.guesses_by_item, "pi", "item", SHARE, rate)
+    add(model.has_skips, "p_skip", "item", SHARE, "share of skips among guesses and skips")
+    add(model.has_skips, "p_omit", "item", SHARE, "rate of considered omissions")
+    add(quick, "pi_quick", "item", SHARE, "share of solutions that are quick", None)
+    add(settings.times, "beta", "page", REAL, "time intensity", own("beta"))
+    add(settings.times, "alpha", "page", POSITIVE, "time discrimination")
+    table += [SHAPES[name] for name in model.time_family._fields]
+    for behaviour in model.behaviours if model.has_guess_times else ():
+        whose = "quick solutions" if behaviour.solves else "guesses"
+        location, alpha = rapid_priors(behaviour) if settings.rapid else ("", "")
+        add(True, behaviour.location, "", REAL, f"time intensity of {whose}", location)
+        add(True, behaviour.alpha, "", POSITIVE, f"time discrimination of {whose}", alpha)
+    add(pooled, "mu_pi", "", REAL, "mean logit of guessing")
+    add(pooled, "sd_pi", "", POSITIVE, "SD of the logit of pi")
+    add(quick, "mu_quick", "", REAL, "mean logit of quick solutions")
+    add(quick, "sd_quick", "", POSITIVE, "SD of the logit of pi_quick")
+    add(bool(model.guess_covariates), "delta", "guess_covariate", REAL, "effect on the logit of guessing")
     for target, regression in explained.items():
-        name, spread = regression.coefficients, regression.residual_sd
-        add(True, name, _feature_dim(target), f"effect of a feature on {_linear(target)}", name)
+        linear, spread = _linear(target), regression.residual_sd
+        add(True, regression.coefficients, _feature_dim(target), REAL, f"effect of a feature on {linear}")
         if spread:
-            add(True, spread, "", f"residual SD of {_linear(target)}", spread)
-            meaning = f"share of the variance of {_linear(target)} that the features explain"
-            table.append(
-                Parameter(f"explained_{target}", (), meaning, None, partial(_explained, model, target))
-            )
+            add(True, spread, "", POSITIVE, f"residual SD of {linear}")
+            meaning = f"share of the variance of {linear} that the features explain"
+            derive(f"explained_{target}", "", SHARE, meaning, partial(_explained, model, target))
     for effect in effects:
-        add(True, f"var_{effect}", f"{effect}_testlet", f"variance of {effect}", f"var_{effect}")
+        add(True, f"var_{effect}", f"{effect}_testlet", VARIANCE, f"variance of {effect}")
     given = ", given the covariates" if model.person_covariates else ""
     for trait in traits:
-        # With discriminations the variance of theta is fixed at 1, which sets their scale.
-        free = trait != "theta" or not settings.discrimination
-        meaning = f"variance of {trait}" + ("" if trait == "zeta" else given)
-        add(free, f"var_{trait}", "", meaning, "covariance")
+        meaning = f"variance of {trait}" + (given if trait in ("theta", "tau") else "")
+        meaning += ", within groups" if trait in model.random_effects else ""
+        prior = f"var_{trait}" if model.priors.spread(f"var_{trait}") else "covariance"
+        add(trait != "theta" or not model.fixes_var_theta, f"var_{trait}", "", VARIANCE, meaning, prior)
     for name, pair in CORRELATIONS.items():
         meaning = f"correlation of {pair[0]} and {pair[1]}{given}"
-        add(set(pair) <= set(traits), name, "", meaning, "covariance")
+        add(set(pair) <= set(traits), name, "", CORRELATION, meaning, "covariance")
     for trait in ("theta", "tau"):
         regressed = bool(model.person_covariates) and trait in traits
-        add(regressed, f"effect_{trait}", "person_covariate", f"effect on {trait}", f"effect_{trait}")
+        add(regressed, f"effect_{trait}", "person_covariate", REAL, f"effect on {trait}")
+    for target in model.random_effects:
+        linear, by = _linear(target), f"{target}_grouping"
+        add(True, f"sd_group_{target}", by, POSITIVE, f"SD of {linear} between groups", "sd_group")
+        meaning = f"intraclass correlation of {linear}"
+        if target in traits or explained[target].residual_sd:
+            derive(f"icc_{target}", by, SHARE, meaning, partial(_intraclass, target))
+        add(True, f"group_{target}", f"{target}_group", REAL, f"a group's effect on {linear}", None)
     for effect, trait in (("gamma", "theta"), ("lambda", "tau")):
         if effect in effects:
             meaning = f"testlet effect size, var_{effect} / var_{trait}"
             ratio = partial(_variance_ratio, effect, trait)
-            table.append(Parameter(f"ratio_{effect}", (f"{effect}_testlet",), meaning, None, ratio))
+            derive(f"ratio_{effect}", f"{effect}_testlet", POSITIVE, meaning, ratio)
 
-    add(True, "theta", "person", "ability")
-    add(settings.times, "tau", "person", "speed")
-    add(model.guesses_by_person, "zeta", "person", "person's term in the logit of guessing")
-    add("gamma" in effects, "gamma", "person gamma_testlet", "testlet effect on ability")
-    add("lambda" in effects, "lambda", "person lambda_testlet", "testlet effect on speed")
+    add(True, "theta", "person", REAL, "ability", None)
+    add(settings.times, "tau", "person", REAL, "speed", None)
+    add(model.guesses_by_person, "zeta", "person", REAL, "person's term in the logit of guessing", None)
+    add(quick, "xi", "person", REAL, "person's term in the logit of quick solutions", None)
+    add("gamma" in effects, "gamma", "person gamma_testlet", REAL, "testlet effect on ability", None)
+    add("lambda" in effects, "lambda", "person lambda_testlet", REAL, "testlet effect on speed", None)
     return {parameter.name: parameter for parameter in table}
+
+
+def rapid_priors(behaviour: Behaviour) -> tuple[str, str]:
+    """The priors of a rapid behaviour's log median time, less that of the limit, and of its log SD."""
+    return f"{behaviour.name}_time", f"{behaviour.name}_spread"
 
 
 def coordinates(model: Model) -> dict[str, tuple[str, ...]]:
     """The labels along each dimension."""
-    labels = {"person": model.data.persons, "item": model.test.items, "page": model.test.pages}
+    test = model.test
+    labels = {"person": model.data.persons, "item": test.items, "page": test.pages}
+    if model.has_step.any():
+        labels["step"] = tuple(f"{test.items[j]}:{k + 1}" for j, k in np.argwhere(model.has_step))
     labels |= {f"{name}_testlet": effect.testlets for name, effect in model.testlet_effects.items()}
     labels |= {_feature_dim(name): regression.design.names for name, regression in model.regressions.items()}
     if model.person_covariates:
         labels["person_covariate"] = model.person_covariates.names
     if model.guess_covariates:
         labels["guess_covariate"] = model.guess_covariates.names
+    for target, groupings in model.random_effects.items():
+        labels[f"{target}_grouping"] = tuple(grouping.column for grouping in groupings)
+        labels[f"{target}_group"] = tuple(f"{g.column}={level}" for g in groupings for level in g.levels)
     return labels
 
 
@@ -118,7 +181,17 @@ def _variance_ratio(effect: str, trait: str, values: Values) -> NDArray:
     return values[f"var_{effect}"] / np.asarray(values.get(f"var_{trait}", 1.0))[..., None]
 
 
+def _unexplained(target: str, values: Values) -> NDArray:
+    """The variance about the regression: within groups, and between them."""
+    within = values[f"sd_{target}"] ** 2 if f"sd_{target}" in values else values.get(f"var_{target}", 1.0)
+    return within + (values.get(f"sd_group_{target}", np.zeros(1)) ** 2).sum(axis=-1)
+
+
+def _intraclass(target: str, values: Values) -> NDArray:
+    return values[f"sd_group_{target}"] ** 2 / _unexplained(target, values)[..., None]
+
+
 def _explained(model: Model, target: str, values: Values) -> NDArray:
     regression = model.regressions[target]
     fitted = (values[regression.coefficients] @ regression.design.matrix.T).var(axis=-1)
-    return fitted / (fitted + values[f"sd_{target}"] ** 2)
+    return fitted / (fitted + _unexplained(target, values))

@@ -1,23 +1,29 @@
-"""The distribution of the person parameters, given the population's."""
+"""The distribution of the persons' and the items' parameters, given the population's.
+
+Values may carry leading axes over draws, but for the functions that draw.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.config.priors import BetaPrior
+from irt_rg.data.dataset import NONE
 from irt_rg.model.parameters import CORRELATIONS
 from irt_rg.model.specification import Model, Values
 
+EVERYONE = slice(None)
+
 
 def trait_covariance(model: Model, values: Values) -> NDArray:
-    """The covariance matrix of `model.traits`, for one draw."""
+    """The covariance matrix of `model.traits`, within groups."""
     traits = model.traits
-    sd = np.sqrt([float(values.get(f"var_{trait}", 1.0)) for trait in traits])
-    correlation = np.eye(len(traits))
+    sd = np.sqrt(np.stack(np.broadcast_arrays(*(values.get(f"var_{t}", 1.0) for t in traits)), axis=-1))
+    correlation = np.broadcast_to(np.eye(len(traits)), (*sd.shape, len(traits))).copy()
     for name, (first, second) in CORRELATIONS.items():
         if name in values:
             row, column = traits.index(first), traits.index(second)
-            correlation[row, column] = correlation[column, row] = values[name]
-    return correlation * np.outer(sd, sd)
+            correlation[..., row, column] = correlation[..., column, row] = values[name]
+    return correlation * sd[..., None] * sd[..., None, :]
 
 
 def covariance_values(model: Model, covariance: NDArray) -> Values:
@@ -28,33 +34,65 @@ def covariance_values(model: Model, covariance: NDArray) -> Values:
         if first in traits and second in traits:
             scale = np.sqrt(values[f"var_{first}"] * values[f"var_{second}"])
             values[name] = covariance[..., traits.index(first), traits.index(second)] / scale
-    if model.settings.discrimination:
+    if model.fixes_var_theta:
         del values["var_theta"]
     return values
 
 
-def trait_means(model: Model, values: Values) -> NDArray:
-    """Persons x `model.traits`: the latent regression, or 0."""
-    means = np.zeros((model.n_persons, len(model.traits)))
+def group_places(model: Model, target: str) -> NDArray[np.intp]:
+    """Groupings x persons or items: where each one's effect lies in `group_TARGET`; NONE for a new group."""
+    groupings = model.random_effects[target]
+    starts = np.cumsum([0, *(len(grouping.levels) for grouping in groupings)])
+    return np.array([np.where(g.index == NONE, NONE, g.index + k) for g, k in zip(groupings, starts, strict=False)])
+
+
+def group_effects(model: Model, values: Values, target: str, rows: NDArray | slice = EVERYONE) -> NDArray:
+    """For each person or item, the sum of its groups' effects on `target`. A new group's is 0."""
+    if target not in model.random_effects:
+        return np.zeros(1)
+    places = group_places(model, target)[:, rows]
+    return (np.take(values[f"group_{target}"], places, axis=-1) * (places != NONE)).sum(axis=-2)
+
+
+def trait_means(model: Model, values: Values, persons: NDArray | slice = EVERYONE) -> NDArray:
+    """Persons x `model.traits`: the latent regression and the groups' effects, or 0."""
+    means = [np.zeros(model.n_persons)[persons] + group_effects(model, values, t, persons) for t in model.traits]
     for k, trait in enumerate(model.traits):
         if model.person_covariates and f"effect_{trait}" in values:
-            means[:, k] = model.person_covariates.matrix @ values[f"effect_{trait}"]
-    return means
+            means[k] = means[k] + values[f"effect_{trait}"] @ model.person_covariates.matrix[persons].T
+    return np.stack(np.broadcast_arrays(*means), axis=-1)
+
+
+def item_means(model: Model, values: Values, target: str) -> NDArray:
+    """The regression of b, beta or log a on the features, with the groups' effects."""
+    regression = model.regressions[target]
+    return values[regression.coefficients] @ regression.design.matrix.T + group_effects(model, values, target)
 
 
 def pooled_logit_mean(model: Model, values: Values) -> NDArray:
     """The prior mean of logit pi: for each person under `guessing: person`, otherwise for each item."""
+    level = np.asarray(values["mu_pi"])[..., None]
     if model.guess_covariates:
-        return values["mu_pi"] + model.guess_covariates.between @ values["delta"]
-    return np.full(len(model.test.items) if model.guesses_by_item else model.n_persons, values["mu_pi"])
+        return level + values["delta"] @ model.guess_covariates.between.T
+    return level + np.zeros(len(model.test.items) if model.guesses_by_item else model.n_persons)
 
 
 def draw_item_logits(model: Model, values: Values, rng: np.random.Generator) -> NDArray:
     """logit pi from the pooled prior. Items that borrow scatter about the others' mean, not about mu_pi."""
-    borrows = model.borrowing_items
-    deviations = rng.normal(0, np.where(borrows, model.priors.untimed_pi_sd, values["sd_pi"]))
+    borrows, spread = model.borrowing_items, np.full(len(model.test.items), values["sd_pi"])
+    if borrows.any():
+        spread[borrows] = model.priors.untimed_pi_sd
+    deviations = rng.normal(0, spread)
     deviations[borrows] += deviations[~borrows].mean()
     return pooled_logit_mean(model, values) + deviations
+
+
+def draw_groups(model: Model, values: Values, rng: np.random.Generator) -> Values:
+    """New effects for every group of `model`, from their SDs in `values`."""
+    return {
+        f"group_{target}": rng.normal(0, np.repeat(values[f"sd_group_{target}"], [len(g.levels) for g in by]))
+        for target, by in model.random_effects.items()
+    }
 
 
 def draw_persons(model: Model, values: Values, rng: np.random.Generator) -> Values:

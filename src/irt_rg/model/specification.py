@@ -1,6 +1,6 @@
 """A model bound to its data: everything that an engine or an analysis needs to know of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +8,13 @@ from numpy.typing import NDArray
 
 from irt_rg.config.model import FEATURE_SETTINGS, ModelSettings
 from irt_rg.config.priors import Priors
-from irt_rg.data.dataset import NONE, Dataset, Structure
+from irt_rg.data.dataset import MISSING, NONE, Dataset, Structure
+from irt_rg.errors import InputError
+from irt_rg.model.behaviours import GUESS, QUICK, Behaviour, rapid_limit
 from irt_rg.model.cells import Cells, PageTimes, list_cells, list_shared_times
-from irt_rg.model.designs import Design, guess_design, item_design, person_design
+from irt_rg.model.designs import Design, Grouping, guess_design, item_design, person_design
+from irt_rg.model.scores import Chance
+from irt_rg.model.times import TIME_FAMILIES, LogNormal, TimeFamily
 
 # Parameter name -> array. Leading axes, where there are any, run over draws.
 type Values = dict[str, NDArray]
@@ -69,6 +73,9 @@ class Model:
     regressions: dict[str, Regression]  # by the parameter explained: "b", "beta" or "a"
     person_covariates: Covariates | None
     guess_covariates: GuessCovariates | None
+    random_effects: dict[str, tuple[Grouping, ...]]  # by the item parameter or trait that they move
+    has_skips: bool
+    reference: "Model | None" = None  # the calibration, where these persons are new
 
     @property
     def test(self) -> Structure:
@@ -98,6 +105,56 @@ class Model:
     def pools_guessing(self) -> bool:
         return self.guesses and self.priors.pi == "pooled"
 
+    @property
+    def pools_slopes(self) -> bool:
+        """Whether log a has mean 0, and an SD that the data decide."""
+        return self.settings.discrimination == "pooled"
+
+    @property
+    def fixes_var_theta(self) -> bool:
+        """Free discriminations take their scale from var_theta = 1."""
+        return self.settings.discrimination is True
+
+    @property
+    def time_family(self) -> type[TimeFamily]:
+        """That of solutions."""
+        return TIME_FAMILIES[self.settings.time_family] if self.settings.times else LogNormal
+
+    @property
+    def has_quick_solutions(self) -> bool:
+        return self.settings.quick_solutions and self.has_guess_times
+
+    @property
+    def behaviours(self) -> tuple[Behaviour, ...]:
+        """Those besides the solution, in the order in which they are chosen."""
+        return (GUESS,) * self.guesses + (QUICK,) * self.has_quick_solutions
+
+    @cached_property
+    def rapid_seconds(self) -> float:
+        """The most that the median of rapid guesses can be."""
+        return self.settings.rapid_seconds or rapid_limit((self.reference or self).data)
+
+    @cached_property
+    def has_step(self) -> NDArray[np.bool_]:
+        """Items x steps: where the parameter `step` has an element, as it has for items of several steps."""
+        top = self.test.max_score[:, None]
+        return (np.arange(top.max()) < top) & (top > 1)
+
+    @cached_property
+    def may_be_omitted(self) -> NDArray[np.bool_]:
+        """The answered cells that a solver might have left blank: the wrong ones, if a blank is wrong."""
+        return self.cells.answered & ((self.cells.score == 0) | (self.settings.omissions == "missing"))
+
+    @cached_property
+    def log_chance(self) -> NDArray[np.float32]:
+        """For each cell, the log probability of its score, were it a guess. A skip has no score."""
+        cells, test = self.cells, self.test
+        score = np.where(cells.omitted & self.has_skips, MISSING, cells.score)
+        by_item = Chance(test.chance, test.max_score)
+        scores = range(test.max_score.max() + 1)
+        table = [by_item.log_probability(np.full(len(test.items), k)) for k in (*scores, MISSING)]
+        return np.array(table, np.float32)[score, cells.item]
+
     @cached_property
     def timed_items(self) -> NDArray[np.bool_]:
         """The items whose own time, where it is known, tells a guess from a solution."""
@@ -106,14 +163,15 @@ class Model:
     @cached_property
     def informed_items(self) -> NDArray[np.bool_]:
         """The timed items with any time on record; the others' pi is from responses only."""
-        timed = self.cells.item[~np.isnan(self.cells.log_time)]
+        timed = self.cells.item[self.cells.timed]
         return np.bincount(timed, minlength=len(self.test.items)) > 0
 
     @property
     def borrowing_items(self) -> NDArray[np.bool_]:
         """The items whose pooled pi stays near the timed items' mean, lest it absorb low discrimination."""
         informed = self.informed_items
-        return ~informed & (self.pools_guessing and self.guesses_by_item and informed.any())
+        held = self.pools_guessing and self.guesses_by_item and self.priors.untimed_pi_sd != "pooled"
+        return ~informed & (held and informed.any())
 
     @property
     def has_guess_times(self) -> bool:
@@ -133,7 +191,7 @@ class Model:
     def traits(self) -> tuple[str, ...]:
         """The person parameters that are jointly normal, in the order of their covariance matrix."""
         present = {"theta": True, "tau": self.settings.times, "zeta": self.settings.guessing == "both"}
-        return tuple(name for name, exists in present.items() if exists)
+        return tuple(name for name, exists in present.items() if exists) + ("xi",) * self.has_quick_solutions
 
     @cached_property
     def testlet_effects(self) -> dict[str, TestletEffect]:
@@ -141,23 +199,75 @@ class Model:
         if not self.settings.testlets:
             return {}
         test, data = self.test, self.data
-        effects = {"gamma": _testlet_effect(test, test.item_testlet, data.scores >= 0)}
+        scored = np.zeros(data.scores.shape, bool)
+        scored[self.cells.person, self.cells.item] = self.cells.score != MISSING
+        effects = {"gamma": _testlet_effect(test, test.item_testlet, scored)}
         if self.settings.times and data.seconds is not None:
             effects["lambda"] = _testlet_effect(test, test.page_testlet, np.isfinite(data.seconds))
         return {name: effect for name, effect in effects.items() if effect.testlets}
 
+    @cached_property
+    def bases(self) -> dict[str, NDArray]:
+        """For each vector that is a matrix times independent draws from its prior, that matrix.
+
+        A standardised prior is on the coefficients of uncorrelated columns of unit size that span the design,
+        so no unit, origin or coding of a predictor can change a fit. Steps sum to 0 within their item.
+        """
+        designs = {r.coefficients: r.design.matrix for r in self.regressions.values()}
+        if self.person_covariates:
+            regressed = [trait for trait in self.traits if trait in ("theta", "tau")]
+            designs |= {f"effect_{trait}": self.person_covariates.matrix for trait in regressed}
+        if covariates := self.guess_covariates:
+            unit = self.cells.item if self.guesses_by_item else self.cells.person
+            designs["delta"] = covariates.within + covariates.between[unit]
+        bases = {
+            name: np.linalg.inv(np.linalg.qr(matrix, mode="r")) * np.sqrt(len(matrix))
+            if getattr(self.priors, name).standardised
+            else np.eye(matrix.shape[1])
+            for name, matrix in designs.items()
+        }
+        if self.has_step.any():
+            from scipy.linalg import block_diag, helmert
+
+            bases["step"] = block_diag(*(helmert(top).T for top in self.test.max_score if top > 1))
+        return bases
+
+    def on_cells(self, chosen: NDArray) -> "Model":
+        """With only the `chosen` cells, so that the likelihood costs only as much as they do."""
+        covariates = self.guess_covariates
+        within = covariates and replace(covariates, within=covariates.within[chosen])
+        return replace(self, cells=self.cells[chosen], guess_covariates=within)
+
 
 def build_model(data: Dataset, settings: ModelSettings, reference: Model | None = None) -> Model:
     """Bind `settings` to `data`. For new persons on a calibrated test, `reference` is the calibration."""
-    cells = list_cells(data, settings.times)
+    known = reference.data if reference else data
+    skips = settings.skips and settings.guessing != "none" and known.omitted is not None
+    cells = list_cells(data, settings.times, settings.intervals, skips, settings.omissions == "wrong")
+    regressions = reference.regressions if reference else _regressions(data, settings)
+    groupings = {target: regression.design.groupings for target, regression in regressions.items()}
+    person_covariates = guess_covariates = None
+    if settings.person_covariates:
+        design = person_design(data, settings.person_covariates, known)
+        groupings |= dict.fromkeys(("theta", "tau") if settings.times else ("theta",), design.groupings)
+        person_covariates = _centred(design, reference.person_covariates if reference else None)
+    if settings.guess_covariates:
+        design = guess_design(data, cells, settings.guess_covariates, known)
+        if design.groupings and settings.guessing != "both":
+            raise InputError("`model.guess_covariates`: a random effect needs `model.guessing: both`.")
+        groupings["zeta"] = design.groupings
+        guess_covariates = _split_at_unit(design, data, cells, settings, reference)
     return Model(
         settings,
         data,
         cells,
-        list_shared_times(data, settings.times),
-        reference.regressions if reference else _regressions(data, settings),
-        _person_covariates(data, settings, reference),
-        _guess_covariates(data, cells, settings, reference),
+        list_shared_times(data, settings.times, settings.intervals),
+        regressions,
+        person_covariates,
+        guess_covariates,
+        {target: by for target, by in groupings.items() if by},
+        skips,
+        reference,
     )
 
 
@@ -185,21 +295,18 @@ def _regressions(data: Dataset, settings: ModelSettings) -> dict[str, Regression
     }
 
 
-def _person_covariates(data: Dataset, settings: ModelSettings, reference: Model | None) -> Covariates | None:
-    if not settings.person_covariates:
+def _centred(design: Design, known: Covariates | None) -> Covariates | None:
+    if not design.names:
         return None
-    design = person_design(data, settings.person_covariates, reference.data if reference else data)
-    known = reference.person_covariates if reference else None
     centre = known.centre if known else design.matrix.mean(axis=0)
     return Covariates(design.names, design.matrix - centre, centre)
 
 
-def _guess_covariates(
-    data: Dataset, cells: Cells, settings: ModelSettings, reference: Model | None
+def _split_at_unit(
+    design: Design, data: Dataset, cells: Cells, settings: ModelSettings, reference: Model | None
 ) -> GuessCovariates | None:
-    if not settings.guess_covariates:
+    if not design.names:
         return None
-    design = guess_design(data, cells, settings.guess_covariates, reference.data if reference else data)
     known = reference.guess_covariates if reference else None
     centre = known.centre if known else design.matrix.mean(axis=0)
     centred = design.matrix - centre

@@ -1,10 +1,13 @@
 """Dispersed, valid starting values near the data, for either engine."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.model.likelihood import logistic, logit
+from irt_rg.model.maths import logistic, logit
 from irt_rg.model.parameters import CORRELATIONS, coordinates, parameters
+from irt_rg.model.population import draw_groups, item_means
 from irt_rg.model.specification import Model, Values
 
 
@@ -21,21 +24,34 @@ def starting_values(model: Model, rng: np.random.Generator) -> Values:
     drawn = {name: p for name, p in parameters(model).items() if not p.derive}
     values: Values = {name: np.zeros([len(labels[dim]) for dim in p.dims]) for name, p in drawn.items()}
 
-    right, answered = model.data.scores == 1, model.data.scores >= 0
-    easiness = logit((right.sum(axis=0) + 0.5) / (answered.sum(axis=0) + 1))
-    surplus = right.sum(axis=1) - answered @ logistic(easiness)
+    cells, n_items = model.cells, len(model.test.items)
+    rapid = np.zeros((model.n_persons, len(model.test.pages)), bool)
+    if model.has_guess_times and model.data.seconds is not None:
+        rapid = _stand_apart(np.log(model.data.seconds)) | (model.data.seconds < model.rapid_seconds)
+        rapid &= model.test.page_size == 1
+    solved = cells[(cells.score >= 0) & ~rapid[cells.person, cells.page]]
+    credit = solved.score / model.test.max_score[solved.item]
+    share = (np.bincount(solved.item, credit, n_items) + 0.5) / (np.bincount(solved.item, minlength=n_items) + 1)
+    easiness, answers = logit(share), np.bincount(solved.person, minlength=model.n_persons)
+    surplus = np.bincount(solved.person, credit - share[solved.item], model.n_persons)
     values["b"] = scatter(-easiness, 0.3)
-    values["theta"] = scatter(surplus / (1 + 0.2 * answered.sum(axis=1)), 0.3)
+    values["theta"] = scatter(surplus / (1 + 0.2 * answers), 0.3)
     values["a"] = scatter_positive(np.ones(len(easiness)), 0.2)
+    if model.pools_slopes:
+        values["a"] /= np.exp(np.log(values["a"]).mean())
+    if "step" in drawn:
+        values["step"] = model.bases["step"] @ scatter(np.zeros(model.bases["step"].shape[1]), 0.3)
     values["var_theta"] = scatter_positive(1.0, 0.3)
-    values["var_zeta"] = scatter_positive(0.5, 0.3)
+    typical = {"var_zeta": 2.0, "var_xi": 1.0, "sd_a": 0.2, "sd_pi": 0.5, "sd_quick": 0.4}
+    typical |= {"tail_fast": 0.3, "tail_slow": 0.3}
+    values |= {name: scatter_positive(value, 0.3) for name, value in typical.items()}
+    for target, groupings in model.random_effects.items():
+        values[f"sd_group_{target}"] = scatter_positive(np.full(len(groupings), 0.2), 0.3)
+    values |= draw_groups(model, values, rng)
     values |= {name: np.asarray(rng.uniform(-0.2, 0.2)) for name in CORRELATIONS}
 
-    rapid = np.zeros((model.n_persons, 1), bool)
     if model.settings.times and model.data.seconds is not None:
         log_times = np.log(model.data.seconds)
-        if model.has_guess_times:
-            rapid = _stand_apart(log_times) & (model.test.page_size == 1)
         intensity, speed, spread = _time_estimates(np.where(rapid, np.nan, log_times))
         values["beta"] = scatter(intensity, 0.1)
         values["tau"] = scatter(speed, 0.1 * float(np.median(spread)))
@@ -49,24 +65,39 @@ def starting_values(model: Model, rng: np.random.Generator) -> Values:
     for target, regression in model.regressions.items():
         linear = np.log(values[target]) if target == "a" else values[target]
         values[regression.coefficients] = np.linalg.lstsq(regression.design.matrix, linear)[0]
-        fitted = regression.design.matrix @ values[regression.coefficients]
+        fitted = item_means(model, values, target)
         if regression.residual_sd:
             values[regression.residual_sd] = scatter_positive(float(np.std(linear - fitted)) + 0.05, 0.3)
         else:
             values[target] = np.exp(fitted) if target == "a" else fitted
 
-    values["mu_pi"] = scatter(-2.5, 0.4)
-    values["sd_pi"] = scatter_positive(0.5, 0.3)
-    values["pi"] = logistic(scatter(np.full(len(easiness), values["mu_pi"]), float(values["sd_pi"])))
-    level = values["mu_pi"] if model.settings.guessing == "person" else 0.0
-    values["zeta"] = scatter(level + 4 * rapid.sum(axis=1) / (1 + answered.sum(axis=1)), 0.5)
-    if model.has_guess_times:
+    if model.guesses:
+        values |= _propensities(model, rapid, scatter)
+    if model.has_guess_times and model.settings.rapid:
+        for behaviour in model.behaviours:
+            slowest = np.log(behaviour.slowest * model.rapid_seconds)
+            values[behaviour.location] = np.asarray(slowest - rng.uniform(0.4, 0.9))
+            values[behaviour.alpha] = np.asarray(rng.uniform(1.15, 1.5) / behaviour.widest)
+    elif model.has_guess_times:
         bound = values["beta"][model.test.page_size == 1].min()
-        known = model.cells.log_time[~np.isnan(model.cells.log_time)]
-        fast = np.quantile(known, 0.03) if len(known) else bound
+        fast = np.quantile(cells.log_time[cells.timed], 0.03) if cells.timed.any() else bound
         values["beta0"] = np.asarray(min(fast, bound - 0.3) - rng.uniform(0, 0.3))
         values["alpha0"] = scatter_positive(1.0, 0.2)
     return {name: values[name] for name in drawn}
+
+
+def _propensities(model: Model, rapid: NDArray, scatter: Callable[..., NDArray]) -> Values:
+    """Rapid responses start as guesses, and each person's share of them sets their zeta."""
+    cells, n_items = model.cells, len(model.test.items)
+    count, met = rapid.sum(axis=1), np.bincount(cells.person, cells.timed, model.n_persons)
+    overall = (count.sum() + 1) / (met.sum() + 20)
+    logits = logit((count + 2 * overall) / (met + 2))
+    values = {"mu_pi": scatter(logits.mean() if model.guesses_by_person else logit(overall), 0.3)}
+    values["zeta"] = scatter(logits - logits.mean() * model.guesses_by_item, 0.5)
+    values["mu_quick"], values["xi"] = scatter(-6.0, 0.5), scatter(np.zeros(model.n_persons), 1.0)
+    omitted = (np.bincount(cells.item, cells.omitted, n_items) + 1) / (np.bincount(cells.item, minlength=n_items) + 10)
+    levels = {"pi": values["mu_pi"], "pi_quick": values["mu_quick"], "p_skip": 0.0, "p_omit": logit(omitted)}
+    return values | {name: logistic(scatter(np.zeros(n_items) + x, 0.4)) for name, x in levels.items()}
 
 
 def _stand_apart(log_times: NDArray) -> NDArray[np.bool_]:

@@ -21,6 +21,7 @@ BELOW_LEAST = 5  # N(first, second^2), truncated above at the least source of it
 
 CONTIGUOUS = -1
 LANES = 8  # loops run over whole vectors of this many floats, so arrays end with that much to spare
+BLOCK_SIZE = 1024  # persons, few enough that their values and gradients stay in the fastest cache
 
 NODE = np.dtype(
     [(name, np.int64) for name in ("kind", "start", "size", "position", "first_term", "last_term", "log_sd")]
@@ -88,6 +89,7 @@ class GraphBuilder:
         self._constants: list[tuple[Run, NDArray]] = []
         self._precisions: list[NDArray] = []
         self.one = self.constant(1.0).start
+        self.zeros = self.constant(np.zeros(BLOCK_SIZE)).start  # stands for any parameter that is absent
 
     def constant(self, value: ArrayLike) -> Run:
         array = np.atleast_1d(np.asarray(value, np.float32))

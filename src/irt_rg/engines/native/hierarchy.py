@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from irt_rg.config.priors import BetaPrior
+from irt_rg.config.priors import BetaPrior, InverseGammaPrior, SpreadPrior
 from irt_rg.engines.native.graph import (
     BELOW_LEAST,
     LOG_POSITIVE_NORMAL,
@@ -16,11 +16,13 @@ from irt_rg.engines.native.graph import (
     Run,
     Term,
 )
+from irt_rg.model.parameters import REAL, parameters, rapid_priors
 from irt_rg.model.specification import Model
 
 # Rough information in one observation, for the first guess at the metric.
 SCORE_INFORMATION = 0.2
 TIME_INFORMATION = 3.0
+RAPID_SHARE = 0.05
 
 TRAIT_OF = {"gamma": "theta", "lambda": "tau"}
 
@@ -34,7 +36,7 @@ class InTestlet:
 
 
 class Hierarchy:
-    """`runs` holds each parameter on its sampling scale: log a, logit pi, log alpha, log SD for a variance.
+    """`runs` holds each parameter on the unbounded scale of its support.
 
     Coefficients are rotated onto the principal axes of their design, where a diagonal metric suits them and
     their prior is unchanged. The traits' covariance is a chain of regressions, each trait on those before it,
@@ -42,17 +44,22 @@ class Hierarchy:
     """
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, self.table = model, parameters(model)
         self.builder = GraphBuilder()
         self.runs: dict[str, Run] = {}
-        self.rotations: dict[str, NDArray] = {}  # coefficients = rotation @ run
+        self.rotations: dict[str, NDArray] = {}  # parameter = rotation @ run
+        self.sources: dict[str, tuple[Run, float]] = {}  # the sampled run behind a derived one, and its sign
+        self.groups: dict[str, list[Run]] = {}  # the effects of each grouping
         self.in_testlet: dict[str, list[InTestlet]] = {}
+        self.scale_information: dict[int, float] = {}  # by the start of a run; see `_discount_scale`
+        self.shape: Run | None = None  # of the time family, in a row
         self._per_item = np.bincount(model.cells.item, minlength=len(model.test.items)) + 1.0
         self._per_person = np.bincount(model.cells.person, minlength=model.n_persons) + 1.0
-        self.scale_information: dict[int, float] = {}  # by the start of a run; see `_discount_scale`
         self._add_items()
+        if model.has_guess_times:
+            self._add_rapid_times()
         if model.guesses:
-            self._add_guessing()
+            self._add_propensities()
         self._add_population()
         self.n_shared = self.builder.dimension  # the position has the persons' parameters after these
         if model.settings.guessing == "person":
@@ -62,14 +69,25 @@ class Hierarchy:
             self._add_testlet_effect(effect)
 
     def _add_items(self) -> None:
-        model = self.model
-        self._add_item_family("b", SCORE_INFORMATION * self._per_item)
-        if model.settings.discrimination:
-            self._add_item_family("a", SCORE_INFORMATION * self._per_item)
+        model, builder = self.model, self.builder
+        of_scores = SCORE_INFORMATION * self._per_item
+        self._add_item_family("b", of_scores)
+        if "step" in self.table:
+            basis = self.rotations["step"] = model.bases["step"]
+            self._add_prior("step", np.repeat(of_scores, model.test.max_score - 1))
+            self.steps = builder.linear(self._regression_terms("step", np.eye(len(basis))))
+        if model.pools_slopes:
+            free = builder.normal(of_scores, [], self._add_prior("sd_a", 2.0 * len(of_scores)).start)
+            mean = (builder.constant(-1.0).start, self._mean_of(free).at(np.zeros(free.size)))
+            self.runs["a"], self.sources["a"] = builder.linear([(builder.one, free.all()), mean]), (free, 1)
+        elif model.settings.discrimination:
+            self._add_item_family("a", of_scores)
         if model.settings.times and model.data.seconds is not None:
             per_page = np.isfinite(model.data.seconds).sum(axis=0) + 1.0
             self._add_item_family("beta", TIME_INFORMATION * per_page)
-            self._add_positive("alpha", 2 * per_page)
+            self._add_prior("alpha", 2 * per_page)
+            shape = [self._add_prior(name, 0.2 * per_page.sum()).all() for name in model.time_family._fields]
+            self.shape = builder.linear([(builder.one, np.concatenate(shape))]) if shape else None
 
     def _add_item_family(self, name: str, precision: NDArray) -> None:
         regression = self.model.regressions.get(name)
@@ -77,34 +95,52 @@ class Hierarchy:
             self._add_normal(name, precision)
             return
         matrix = regression.design.matrix
-        self._add_coefficients(regression.coefficients, matrix.T @ (matrix * precision[:, None]))
-        terms = self._regression_terms(regression.coefficients, matrix)
+        self._add_coefficients(regression.coefficients, matrix, precision)
+        self._add_groups(name, precision)
+        terms = self._regression_terms(regression.coefficients, matrix) + self._group_terms(name)
         if regression.residual_sd:
-            spread = self._add_positive(regression.residual_sd, 2.0 * len(matrix))
+            spread = self._add_prior(regression.residual_sd, 2.0 * len(matrix))
             self.runs[name] = self.builder.normal(precision, terms, spread.start)
         else:
             self.runs[name] = self.builder.linear(terms)
 
-    def _add_guessing(self) -> None:
-        model, builder = self.model, self.builder
-        n_guesses = 0.1 * len(model.cells.item) + 1
-        if model.has_guess_times:
+    def _add_rapid_times(self) -> None:
+        model, count = self.model, RAPID_SHARE * len(self.model.cells.item) + 1
+        if not model.settings.rapid:
             own_pages = self.runs["beta"].at(np.flatnonzero(model.test.page_size == 1))
-            prior = model.priors.normal("beta0")
-            moments = (prior.mean, prior.scale)
-            self.runs["beta0"] = builder.fixed_prior(
-                BELOW_LEAST, n_guesses, moments, (builder.one, own_pages)
-            )
-            self._add_positive("alpha0", 2 * n_guesses)
-        n_units = len(model.test.items) if model.guesses_by_item else model.n_persons
+            self.runs["beta0"] = self._add_below("beta0", 0.0, own_pages, 2 * count)
+            self._add_prior("alpha0", 4 * count)
+            return
+        limit, builder = np.log(model.rapid_seconds), self.builder
+        slower: list[int] = []  # each behaviour is no slower than the next
+        for behaviour in reversed(model.behaviours):
+            time, spread = rapid_priors(behaviour)
+            bounds = np.array([builder.constant(limit + np.log(behaviour.slowest)).start, *slower])
+            self.runs[behaviour.location] = self._add_below(time, limit, bounds, count)
+            slower = [self.runs[behaviour.location].start]
+            log_sd = self._add_below(spread, 0.0, builder.constant(np.log(behaviour.widest)).all(), count)
+            self.runs[behaviour.alpha] = builder.linear([(builder.constant(-1.0).start, log_sd.all())])
+            self.sources[behaviour.alpha] = (log_sd, -1)
+
+    def _add_propensities(self) -> None:
+        model, builder = self.model, self.builder
+        n_items, per_rate = len(model.test.items), 1 + RAPID_SHARE * self._per_item
         if model.pools_guessing:
-            self._add_normal("mu_pi", 4.0 * n_units)
-            self._add_positive("sd_pi", 2.0 * n_units)
+            n_units = n_items if model.guesses_by_item else model.n_persons
+            self._add_prior("mu_pi", 4.0 * n_units)
+            self._add_prior("sd_pi", 2.0 * n_units)
         if covariates := model.guess_covariates:
-            between, within = covariates.between, covariates.within
-            self._add_coefficients("delta", 4 * between.T @ between + 0.1 * within.T @ within)
+            rows = np.vstack([covariates.between, covariates.within])
+            counts = len(covariates.between), len(covariates.within)
+            self._add_coefficients("delta", rows, np.repeat([4, 0.1], counts))
         if model.guesses_by_item:
             self._add_guess_rates("pi", self._per_item)
+        if model.has_skips:
+            self._add_prior("p_skip", 0.2 * per_rate)
+            self._add_prior("p_omit", per_rate)
+        if model.has_quick_solutions:
+            level, spread = (self._add_prior(name, 2.0 * n_items) for name in ("mu_quick", "sd_quick"))
+            self.runs["pi_quick"] = builder.normal(per_rate, [self._around(level, n_items)], spread.start)
 
     def _add_guess_rates(self, name: str, counts: NDArray) -> None:
         model, builder = self.model, self.builder
@@ -116,16 +152,14 @@ class Hierarchy:
         between = model.guess_covariates.between if model.guess_covariates else np.zeros((len(counts), 0))
 
         def around(level: Run, units: NDArray, covariates: NDArray, log_sd: Run) -> Run:
-            terms: list[Term] = [(level.start, builder.constant(np.ones(units.sum())).all())]
+            terms = [self._around(level, units.sum())]
             if model.guess_covariates:
                 terms += self._regression_terms("delta", covariates[units])
             return builder.normal(precision[units], terms, log_sd.start)
 
         own = self.runs[name] = around(self.runs["mu_pi"], ~borrows, between, self.runs["sd_pi"])
         if borrows.any():
-            share = builder.constant(1 / own.size).start
-            mean = builder.linear([(share, place) for place in own.all()[:, None]])
-            spread = builder.constant(np.log(model.priors.untimed_pi_sd))
+            mean, spread = self._mean_of(own), builder.constant(np.log(model.priors.untimed_pi_sd))
             borrowed = around(mean, borrows, between - between[~borrows].mean(axis=0), spread)
             places = np.empty(len(counts), np.intp)
             places[~borrows], places[borrows] = own.all(), borrowed.all()
@@ -133,46 +167,43 @@ class Hierarchy:
 
     def _add_population(self) -> None:
         model, builder = self.model, self.builder
-        wishart = model.priors.covariance.inverse_wishart
-        n_traits, information = len(model.traits), 2.0 * model.n_persons
-        spreads = [
-            builder.constant(0.0)
-            if trait == "theta" and model.settings.discrimination
-            else builder.fixed_prior(
-                LOG_SD_INVERSE_GAMMA, information, ((wishart.df - 1 + k) / 2, wishart.scale / 2)
-            )
-            for k, trait in enumerate(model.traits)
-        ]
-        self.runs["trait_sd"] = Run(spreads[0].start, n_traits)
+        wishart, information = model.priors.covariance.inverse_wishart, 2.0 * model.n_persons
+        spreads = []
+        for k, trait in enumerate(model.traits):
+            if trait == "theta" and model.fixes_var_theta:
+                spreads.append(builder.constant(0.0))
+            elif own := model.priors.spread(f"var_{trait}"):
+                spreads.append(builder.fixed_prior(LOG_POSITIVE_NORMAL, information, (own.mean, own.scale)))
+            else:
+                prior = ((wishart.df - 1 + k) / 2, wishart.scale / 2)
+                spreads.append(builder.fixed_prior(LOG_SD_INVERSE_GAMMA, information, prior))
+        self.runs["trait_sd"] = Run(spreads[0].start, len(spreads))
         unit_sd = builder.constant(-0.5 * np.log(wishart.scale))
         slope_sds = [builder.linear([(builder.one, s.all()), (builder.one, unit_sd.all())]) for s in spreads]
         self._slopes = [
-            builder.normal(np.full(k, information), [], slope_sds[k].start) for k in range(n_traits)
+            builder.normal(np.full(k * (trait != "xi"), information), [], slope_sds[k].start)
+            for k, trait in enumerate(model.traits)
         ]
-        self.runs["trait_slope"] = Run(self._slopes[0].start, n_traits * (n_traits - 1) // 2)
+        self.runs["trait_slope"] = Run(self._slopes[0].start, sum(run.size for run in self._slopes))
         for trait in model.traits:
-            if model.person_covariates and trait != "zeta":
-                matrix = model.person_covariates.matrix
-                self._add_coefficients(f"effect_{trait}", 4 * matrix.T @ matrix)
+            if f"effect_{trait}" in self.table and model.person_covariates:
+                self._add_coefficients(f"effect_{trait}", model.person_covariates.matrix, np.full(1, 4.0))
+            self._add_groups(trait, np.ones(model.n_persons))
         for name, effect in model.testlet_effects.items():
-            prior = model.priors.inverse_gamma(f"var_{name}")
-            precision = 1.0 + 2 * effect.observed.sum(axis=0)
-            self.runs[f"var_{name}"] = builder.fixed_prior(
-                LOG_SD_INVERSE_GAMMA, precision, (prior.shape, prior.scale)
-            )
+            self._add_prior(f"var_{name}", 1.0 + 2 * effect.observed.sum(axis=0))
 
     def _add_traits(self) -> None:
         model, builder = self.model, self.builder
         residuals: list[Run] = []
         for k, trait in enumerate(model.traits):
-            terms: list[Term] = [(self._slopes[k].start + j, run.all()) for j, run in enumerate(residuals)]
-            fitted = None
-            if model.person_covariates and trait != "zeta":
-                fitted = builder.linear(
-                    self._regression_terms(f"effect_{trait}", model.person_covariates.matrix)
-                )
+            terms: list[Term] = [(slope, residuals[j].all()) for j, slope in enumerate(self._slopes[k].all())]
+            explained = self._group_terms(trait)
+            if f"effect_{trait}" in self.table and model.person_covariates:
+                explained += self._regression_terms(f"effect_{trait}", model.person_covariates.matrix)
+            fitted = builder.linear(explained) if explained else None
+            if fitted:
                 terms.append((builder.one, fitted.all()))
-            precision = 1 + (TIME_INFORMATION if trait == "tau" else SCORE_INFORMATION) * self._per_person
+            precision = 1 + {"theta": SCORE_INFORMATION, "tau": TIME_INFORMATION}.get(trait, 0.1) * self._per_person
             run = self.runs[trait] = builder.normal(precision, terms, self.runs["trait_sd"].start + k)
             if fitted:
                 run = builder.linear([(builder.one, run.all()), (builder.constant(-1.0).start, fitted.all())])
@@ -197,33 +228,70 @@ class Hierarchy:
         if self.model.guesses:
             self.scale_information[abilities.start] = 0.1 + 0.9 * float(self.model.timed_items[items].mean())
 
-    def _add_normal(self, name: str, precision: ArrayLike, basis: NDArray | None = None) -> Run:
+    def _add_prior(self, name: str, precision: ArrayLike) -> Run:
+        """A parameter whose prior is a setting, as the table has it."""
+        parameter = self.table[name]
+        prior = getattr(self.model.priors, str(parameter.prior))
+        if parameter.support is REAL:
+            return self._add_normal(name, precision)
+        if isinstance(prior, BetaPrior):
+            kind, moments = LOGIT_BETA, prior.beta
+        elif isinstance(prior, InverseGammaPrior):
+            kind, moments = LOG_SD_INVERSE_GAMMA, (prior.inverse_gamma.shape, prior.inverse_gamma.scale)
+        else:
+            normal = prior.normal_sd if isinstance(prior, SpreadPrior) else prior.normal
+            kind, moments = LOG_POSITIVE_NORMAL, (normal.mean, normal.scale)
+        self.runs[name] = self.builder.fixed_prior(kind, precision, moments)
+        return self.runs[name]
+
+    def _add_normal(self, name: str, precision: ArrayLike, axes: NDArray | None = None) -> Run:
         builder, prior = self.builder, self.model.priors.normal(name)
         mean = np.full(np.size(precision), prior.mean)
-        means = builder.constant(mean if basis is None else mean @ basis)
+        means = builder.constant(mean if axes is None else mean @ axes)
         log_sd = builder.constant(np.log(prior.scale))
         precision = np.add(precision, prior.scale**-2)
         self.runs[name] = builder.normal(precision, [(builder.one, means.all())], log_sd.start)
         return self.runs[name]
 
-    def _add_positive(self, name: str, precision: ArrayLike) -> Run:
-        prior = self.model.priors.normal(name)
-        self.runs[name] = self.builder.fixed_prior(LOG_POSITIVE_NORMAL, precision, (prior.mean, prior.scale))
-        return self.runs[name]
+    def _add_below(self, setting: str, origin: float, bounds: NDArray, precision: float) -> Run:
+        prior = self.model.priors.normal(setting)
+        moments = (origin + prior.mean, prior.scale)
+        return self.builder.fixed_prior(BELOW_LEAST, precision, moments, (self.builder.one, bounds))
 
-    def _add_coefficients(self, name: str, information: NDArray) -> None:
-        precision, self.rotations[name] = np.linalg.eigh(information)
-        self._add_normal(name, np.maximum(precision, 0), self.rotations[name])
+    def _add_coefficients(self, name: str, design: NDArray, weights: NDArray) -> None:
+        columns = design @ self.model.bases[name]
+        precision, axes = np.linalg.eigh(columns.T @ (columns * weights[:, None]))
+        self.rotations[name] = self.model.bases[name] @ axes
+        self._add_normal(name, np.maximum(precision, 0), axes)
+
+    def _add_groups(self, target: str, precision: NDArray) -> None:
+        if groupings := self.model.random_effects.get(target):
+            spread = self._add_prior(f"sd_group_{target}", [2.0 * len(g.levels) for g in groupings])
+            runs = self.groups[target] = [
+                self.builder.normal(1 + np.bincount(g.index, precision, len(g.levels)), [], spread.start + k)
+                for k, g in enumerate(groupings)
+            ]
+            self.runs[f"group_{target}"] = Run(runs[0].start, sum(run.size for run in runs))
+
+    def _group_terms(self, target: str) -> list[Term]:
+        pairs = zip(self.groups.get(target, ()), self.model.random_effects.get(target, ()), strict=True)
+        return [(self.builder.one, run.at(grouping.index)) for run, grouping in pairs]
 
     def _regression_terms(self, name: str, matrix: NDArray) -> list[Term]:
         columns = (matrix @ self.rotations[name]).T
         return [(self.runs[name].start + k, self.builder.constant(x).all()) for k, x in enumerate(columns)]
 
+    def _around(self, level: Run, size: int) -> Term:
+        return level.start, self.builder.constant(np.ones(size)).all()
+
+    def _mean_of(self, run: Run) -> Run:
+        share = self.builder.constant(1 / run.size).start
+        return self.builder.linear([(share, place) for place in run.all()[:, None]])
+
 
 def persons_in_testlet(model: Model, testlet: int) -> NDArray[np.intp]:
-    """Those with a score or a modelled time in it."""
-    test, data = model.test, model.data
-    met = (data.scores[:, test.item_testlet == testlet] >= 0).any(axis=1)
-    if model.settings.times and data.seconds is not None:
-        met |= np.isfinite(data.seconds[:, test.page_testlet == testlet]).any(axis=1)
+    """Those with a cell or a modelled time in it."""
+    met = np.zeros(model.n_persons, bool)
+    for seen in (model.cells, model.shared_times):
+        met[seen.person[(model.test.page_testlet == testlet)[seen.page]]] = True
     return np.flatnonzero(met)

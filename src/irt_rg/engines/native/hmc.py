@@ -40,6 +40,7 @@ class Outcome:
     accepted: bool  # at the first attempt
     divergent: bool  # even with short steps
     gradients: int
+    energy: float  # with the new momentum
 
 
 def transition(walker: Walker, tuning: Tuning, rng: np.random.Generator) -> Outcome:
@@ -60,6 +61,7 @@ def transition(walker: Walker, tuning: Tuning, rng: np.random.Generator) -> Outc
         return error if math.isfinite(error) else math.inf
 
     momentum = rng.standard_normal(walker.target.dimension, np.float32)
+    energy = 0.5 * sum_of_squares(momentum) - walker.current.log_density
     error = energy_error(walker.current, walker.proposal, momentum.copy())
     acceptance = math.exp(min(0.0, -error))
     accepted, divergent = threshold < acceptance, False
@@ -73,7 +75,7 @@ def transition(walker: Walker, tuning: Tuning, rng: np.random.Generator) -> Outc
             odds = _retry_probability(reverse_error) / _retry_probability(error)
             if retry_threshold < odds * math.exp(min(1.0, -second_error)):
                 walker.accept()
-    return Outcome(acceptance, accepted, divergent, gradients)
+    return Outcome(acceptance, accepted, divergent, gradients, energy)
 
 
 def _retry_probability(error: float) -> float:

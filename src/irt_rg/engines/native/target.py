@@ -23,16 +23,15 @@ class Target:
         self.hierarchy = Hierarchy(model)
         packer = Packer(self.hierarchy)
         self.data = packer.layout()
-        self.block_persons = packer.block_persons
+        self.n_slots = len(packer.slot_person)
         self.graph = self.hierarchy.builder.graph()
         self.rough_precision = self.hierarchy.builder.precision()
         self.dimension = len(self.rough_precision)
 
-    def position_of(self, run: Run) -> slice:
-        """Where a sampled run of the values lies in the position."""
+    def node_of(self, run: Run) -> np.void:
+        """The node of a sampled run."""
         nodes = self.graph.nodes
-        start = int(nodes["position"][np.searchsorted(nodes["start"], run.start)])
-        return slice(start, start + run.size)
+        return nodes[(nodes["start"] == run.start) & (nodes["size"] == run.size)][-1]
 
 
 @dataclass
@@ -65,6 +64,7 @@ class Walker:
         sizes = (len(self.current.values), target.dimension, target.graph.nodes["size"].max())
         by_value, gradient, for_graph = (np.zeros(size, np.float32) for size in sizes)
         self.work = Workspace(by_value, gradient, for_graph, block_scratch())
+        self._by_slot = np.zeros(target.n_slots)
 
     def relink(self, point: Point) -> None:
         """Update the position and the prior after a change to the values, or to the centring."""
@@ -73,7 +73,8 @@ class Walker:
 
     def weigh(self, point: Point) -> None:
         """Update the likelihood."""
-        point.log_likelihood = log_likelihood(self.target.data, point.values, self.work.for_blocks)
+        log_likelihood(self.target.data, point.values, self.work.for_blocks, self._by_slot)
+        point.log_likelihood = float(self._by_slot.sum())
 
     def propose_values(self) -> NDArray[np.float32]:
         """The proposal's values, as a copy of the current ones to be changed."""

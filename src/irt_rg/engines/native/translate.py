@@ -1,40 +1,32 @@
 """Between the native engine's value vector and the form of draws that all engines share."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.engines.native.hierarchy import TRAIT_OF, Hierarchy
-from irt_rg.model.likelihood import logistic, logit
 from irt_rg.model.population import covariance_values, trait_covariance
 from irt_rg.model.specification import Values
 
-_LOGARITHM = (np.log, np.exp)
-_LOG_SD = (lambda variance: np.log(variance) / 2, lambda log_sd: np.exp(2 * log_sd))
-# Parameter -> (to the sampling scale, back from it).
-_SCALES: dict[str, tuple[Any, Any]] = {
-    **dict.fromkeys(("a", "alpha", "alpha0", "sd_b", "sd_beta", "sd_a", "sd_pi"), _LOGARITHM),
-    **dict.fromkeys(("var_gamma", "var_lambda"), _LOG_SD),
-    "pi": (logit, logistic),
-}
-_SCALARS = {"beta0", "alpha0", "mu_pi", "sd_pi", "sd_b", "sd_beta", "sd_a"}
-_PERSONAL = {"theta", "tau", "zeta"}
-_COVARIANCE = {"trait_sd", "trait_slope"}
+_COVARIANCE = ("trait_sd", "trait_slope")
 
 
 def write_values(hierarchy: Hierarchy, values: Values, vector: NDArray[np.float32]) -> None:
-    """Put one draw into `vector`."""
+    """Put one draw into `vector`. What the graph derives is left for `link`."""
     for name, run in hierarchy.runs.items():
+        if name in _COVARIANCE:
+            continue
+        free = hierarchy.table[name].support.to_free(values[name])
         if name in hierarchy.rotations:
-            vector[run.slice] = values[name] @ hierarchy.rotations[name]
-        elif name not in _COVARIANCE:
-            vector[run.slice] = _SCALES[name][0](values[name]) if name in _SCALES else values[name]
+            free = np.linalg.lstsq(hierarchy.rotations[name], free)[0]
+        vector[run.slice] = free
+        if name in hierarchy.sources:
+            source, sign = hierarchy.sources[name]
+            vector[source.slice] = sign * free
     factor = np.linalg.cholesky(trait_covariance(hierarchy.model, values))
-    residual_sd = np.diag(factor)
-    slopes = -residual_sd[:, None] * np.linalg.inv(factor)
+    residual_sd, slopes = np.diag(factor), hierarchy.runs["trait_slope"]
     vector[hierarchy.runs["trait_sd"].slice] = np.log(residual_sd)
-    vector[hierarchy.runs["trait_slope"].slice] = slopes[np.tril_indices(len(factor), -1)]
+    all_slopes = -residual_sd[:, None] * np.linalg.inv(factor)
+    vector[slopes.slice] = all_slopes[np.tril_indices(len(factor), -1)][: slopes.size]
     for name, testlets in hierarchy.in_testlet.items():
         for column, testlet in enumerate(testlets):
             total = values[TRAIT_OF[name]] + values[name][:, column]
@@ -46,13 +38,14 @@ def read_values(hierarchy: Hierarchy, vectors: NDArray) -> Values:
     model = hierarchy.model
     values: Values = {}
     for name, run in hierarchy.runs.items():
-        draws = vectors[:, run.slice].astype(vectors.dtype if name in _PERSONAL else float)
+        if name in _COVARIANCE:
+            continue
+        parameter = hierarchy.table[name]
+        draws = vectors[:, run.slice].astype(vectors.dtype if parameter.is_personal else float)
         if name in hierarchy.rotations:
             draws = np.einsum("dk,jk->dj", draws, hierarchy.rotations[name])
-        elif name in _SCALES:
-            draws = _SCALES[name][1](draws)
-        values[name] = draws[:, 0] if name in _SCALARS else draws
-    factor = trait_factor(values.pop("trait_sd"), values.pop("trait_slope"))
+        values[name] = parameter.support.from_free(draws if parameter.dims else draws[:, 0])
+    factor = trait_factor(*(vectors[:, hierarchy.runs[name].slice].astype(float) for name in _COVARIANCE))
     values |= covariance_values(model, factor @ factor.swapaxes(-1, -2))
     for name, testlets in hierarchy.in_testlet.items():
         trait = values[TRAIT_OF[name]]
@@ -66,10 +59,10 @@ def read_values(hierarchy: Hierarchy, vectors: NDArray) -> Values:
 
 
 def trait_factor(log_sd: NDArray, slopes: NDArray) -> NDArray:
-    """The Cholesky factor of the traits' covariance, from their chain of regressions."""
+    """The Cholesky factor of the traits' covariance, from their chain of regressions, which xi is not in."""
     n_traits = log_sd.shape[-1]
     factor = np.exp(log_sd)[..., None] * np.eye(n_traits)
-    pairs = ((row, column) for row in range(n_traits) for column in range(row))
-    for k, (row, column) in enumerate(pairs):
+    pairs = [(row, column) for row in range(n_traits) for column in range(row)]
+    for k, (row, column) in enumerate(pairs[: slopes.shape[-1]]):
         factor[..., row, :] += slopes[..., k, None] * factor[..., column, :]
     return factor
