@@ -1,16 +1,16 @@
 """Simulated tests with known parameters, for any mix of model switches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from irt_rg.config.model import ModelSettings
-from irt_rg.data.dataset import MISSING, NONE, Dataset, Structure
+from irt_rg.data.dataset import MISSING, NONE, Clock, Dataset, Structure
 from irt_rg.model.generate import draw_data
 from irt_rg.model.parameters import parameters
-from irt_rg.model.population import draw_item_logits, draw_persons
+from irt_rg.model.population import draw_groups, draw_item_logits, draw_persons, item_means
 from irt_rg.model.specification import Model, build_model
 
 # A layout lists testlets as tuples of page sizes; (1,) is an independent item.
@@ -31,6 +31,14 @@ EVERYTHING = {
     "discrimination_features": "matrix",
     "discrimination_residual": True,
 }
+ROBUST = {"name": "robust-rg", "rapid_seconds": 5.0}
+GROUPS = {
+    "person_covariates": "~ age + (1|school)",
+    "guess_covariates": "~ position + (1|school)",
+    "features": "~ length + (1|family)",
+    "time_features": "~ length + (1|family)",
+}
+ALL_KINDS = ROBUST | GROUPS | {"steps": [1, 2, 1, 3], "omits": True, "clock": (1.0, 70)}
 
 
 @dataclass
@@ -40,7 +48,7 @@ class Simulated:
     guessed: np.ndarray
 
 
-def make_structure(layout, options=4):
+def make_structure(layout, options=4, steps=None):
     item_page, item_testlet, pages, testlets = [], [], [], []
     for sizes in layout:
         if sum(sizes) > 1:
@@ -51,8 +59,9 @@ def make_structure(layout, options=4):
             pages.append(f"i{len(item_page):02}" if size == 1 else f"P{len(pages) + 1}")
     items = tuple(f"i{j + 1:02}" for j in range(len(item_page)))
     options = np.resize(np.asarray(options, float), len(items))
+    steps = steps and np.resize(steps, len(items))
     return Structure(
-        items, tuple(pages), tuple(testlets), np.array(item_page), np.array(item_testlet), options
+        items, tuple(pages), tuple(testlets), np.array(item_page), np.array(item_testlet), options, steps
     )
 
 
@@ -68,11 +77,24 @@ def blank_dataset(test, persons, rng, missing=0.0):
         test,
         scores,
         seconds,
-        item_table=pd.DataFrame({"length": length}),
-        person_table=pd.DataFrame({"group": np.arange(persons) % 2, "age": rng.normal(size=persons)}),
+        item_table=pd.DataFrame({"length": length, "family": test.item_page % 3}),
+        person_table=pd.DataFrame(
+            {
+                "group": np.arange(persons) % 2,
+                "age": rng.normal(size=persons),
+                "school": np.arange(persons) % 7,
+            }
+        ),
         response_columns={"position": rng.random((persons, n_items)).argsort(axis=1) / n_items},
         features=dict.fromkeys(("b", "beta", "a"), features),
     )
+
+
+def recorded(data, omits=False, clock=None):
+    """`clock` is a step and a limit, in seconds."""
+    if clock:
+        data = replace(data, clock=Clock(clock[0], limits=np.full(len(data.test.pages), float(clock[1]))))
+    return replace(data, omitted=np.zeros(data.scores.shape, bool)) if omits else data
 
 
 def true_values(model, rng, given):
@@ -87,7 +109,19 @@ def true_values(model, rng, given):
         **{"eta": [0.2, 0.6], "eta_beta": [3.6, 0.2], "eta_a": [0.0, 0.2]},
         **{"sd_b": 0.5, "sd_beta": 0.2, "sd_a": 0.2, "var_theta": 1.0, "var_tau": 0.16, "var_zeta": 1.0},
         **{"rho": 0.2, "rho_theta_zeta": -0.4, "rho_tau_zeta": 0.2},
+        **{"skew": 0.1, "tail_fast": 0.3, "tail_slow": 0.5, "beta_quick": 1.5, "alpha_quick": 1.6},
+        **{"mu_quick": -3.0, "sd_quick": 0.4, "var_xi": 1.0, "pi_quick": np.resize([0.04, 0.06], n_items)},
+        **{"p_skip": np.resize([0.3, 0.5], n_items), "p_omit": np.resize([0.1, 0.05], n_items)},
     }
+    if model.settings.rapid:
+        values["alpha0"] = 2.0
+    if model.pools_slopes:
+        values["a"] /= np.exp(np.log(values["a"]).mean())
+    if "step" in model.bases:
+        values["step"] = model.bases["step"] @ rng.normal(0, 0.7, model.bases["step"].shape[1])
+    for target, groupings in model.random_effects.items():
+        values[f"sd_group_{target}"] = np.full(len(groupings), given.get(f"sd_group_{target}", 0.3))
+    values |= draw_groups(model, values, rng)
     for name, effect in model.testlet_effects.items():
         values[f"var_{name}"] = np.full(len(effect.testlets), 0.6 if name == "gamma" else 0.08)
     if model.guess_covariates:
@@ -96,7 +130,7 @@ def true_values(model, rng, given):
         values["effect_theta"] = np.resize([0.5, -0.2], len(model.person_covariates.names))
         values["effect_tau"] = np.resize([-0.2, 0.1], len(model.person_covariates.names))
     for target, regression in model.regressions.items():
-        fitted = regression.design.matrix @ values[regression.coefficients]
+        fitted = item_means(model, values, target)
         linear = rng.normal(fitted, values.get(regression.residual_sd, 0.0))
         values[target] = np.exp(linear) if target == "a" else linear
     if model.guesses_by_item and (model.guess_covariates or model.guesses_by_person):
@@ -110,11 +144,28 @@ def true_values(model, rng, given):
     return values | draw_persons(model, values, rng) | {k: v for k, v in given.items() if k not in values}
 
 
-def simulate(persons=200, layout=RAGGED, *, seed=0, missing=0.0, options=4, truth=None, **settings):
-    """Data from the model that `settings` describe, bound to that model. `truth` overrides true values."""
+def simulate(
+    persons=200,
+    layout=RAGGED,
+    *,
+    seed=0,
+    missing=0.0,
+    options=4,
+    truth=None,
+    steps=None,
+    omits=False,
+    clock=None,
+    **settings,
+):
+    """Data from the model that `settings` describe (by default the MTM-RG), bound to that model.
+
+    `truth` overrides true values, `steps` gives the items' full credit, `omits` lets a model with skips omit,
+    and `clock` rounds or limits the times.
+    """
     rng = np.random.default_rng(seed)
-    model_settings = ModelSettings(**settings)
-    blank = build_model(blank_dataset(make_structure(layout, options), persons, rng, missing), model_settings)
+    model_settings = ModelSettings(**{"name": "mtm-rg"} | settings)
+    blank = blank_dataset(make_structure(layout, options, steps), persons, rng, missing)
+    blank = build_model(recorded(blank, omits, clock), model_settings)
     values = true_values(blank, rng, truth or {})
     data, guessed = draw_data(blank, values, rng)
     return Simulated(build_model(data, model_settings), values, guessed)

@@ -8,7 +8,7 @@ from irt_rg.engines.native.graph import BELOW_LEAST, CONTIGUOUS, LINEAR, NORMAL
 from irt_rg.engines.native.graph_kernels import SOFTNESS
 from irt_rg.engines.native.translate import read_values
 from irt_rg.model.likelihood import log_likelihood
-from irt_rg.model.population import pooled_logit_mean, trait_covariance, trait_means
+from irt_rg.model.population import group_places, item_means, pooled_logit_mean, trait_covariance, trait_means
 
 
 def log_density(target, centring, position):
@@ -17,9 +17,14 @@ def log_density(target, centring, position):
     model = target.model
     total = log_likelihood(model, values) + log_jacobian
     total += item_prior(model, values) + guessing_prior(model, values) + trait_prior(model, values)
+    total += group_prior(model, values) + rapid_prior(model, values)
+    if model.pools_slopes:  # the mean of the free slopes, which nothing depends on, is part of the position
+        total += stats.norm.logpdf(vector[target.hierarchy.sources["a"][0].slice], 0, values["sd_a"]).sum()
+        total += positive_normal(model, "sd_a", values)
+        np.testing.assert_allclose(np.log(values["a"]).mean(), 0, atol=1e-6)
     for effect, testlets in target.hierarchy.in_testlet.items():
-        prior, variance = model.priors.inverse_gamma(f"var_{effect}"), values[f"var_{effect}"]
-        total += (stats.invgamma.logpdf(variance, prior.shape, scale=prior.scale) + np.log(variance)).sum()
+        variance = values[f"var_{effect}"]
+        total += variance_prior(model, f"var_{effect}", variance)
         trait = values["theta" if effect == "gamma" else "tau"]
         for testlet, sd in zip(testlets, np.sqrt(variance), strict=True):
             total += stats.norm.logpdf(vector[testlet.run.slice], trait[testlet.persons], sd).sum()
@@ -50,6 +55,8 @@ def unfold(target, centring, position):
 
 def normal(model, name, x):
     prior = model.priors.normal(name)
+    if name in model.bases:
+        x = np.linalg.lstsq(model.bases[name], x)[0]
     return stats.norm.logpdf(x, prior.mean, prior.scale).sum()
 
 
@@ -57,16 +64,36 @@ def positive_normal(model, name, values):
     return normal(model, name, values[name]) + np.log(values[name]).sum()
 
 
+def below(model, name, x, bound):
+    prior = model.priors.normal(name)
+    assert x <= bound
+    return normal(model, name, x) - stats.norm.logcdf(bound, prior.mean, prior.scale)
+
+
+def logit_beta(rate, prior):
+    return (stats.beta.logpdf(rate, *prior.beta) + np.log(rate * (1 - rate))).sum()
+
+
+def variance_prior(model, name, variance):
+    """The density of its log."""
+    if spread := model.priors.spread(name):
+        return (stats.norm.logpdf(variance**0.5, spread.mean, spread.scale) + np.log(variance) / 2).sum()
+    prior = model.priors.inverse_gamma(name)
+    return (stats.invgamma.logpdf(variance, prior.shape, scale=prior.scale) + np.log(variance)).sum()
+
+
 def item_prior(model, values):
-    total = positive_normal(model, "alpha", values) if "alpha" in values else 0.0
-    for name in {"b", "a", "beta"} & set(values):
+    total = sum(positive_normal(model, n, values) for n in {"alpha", "tail_fast", "tail_slow"} & set(values))
+    total += sum(normal(model, name, values[name]) for name in {"skew", "step"} & set(values))
+    total += sum(logit_beta(values[n], getattr(model.priors, n)) for n in {"p_skip", "p_omit"} & set(values))
+    for name in {"b", "beta", *["a"] * model.fixes_var_theta} & set(values):
         linear = np.log(values[name]) if name == "a" else values[name]
         regression = model.regressions.get(name)
         if regression is None:
             total += normal(model, name, linear)
             continue
         total += normal(model, regression.coefficients, values[regression.coefficients])
-        fitted = regression.design.matrix @ values[regression.coefficients]
+        fitted = item_means(model, values, name)
         if regression.residual_sd:
             total += positive_normal(model, regression.residual_sd, values)
             total += stats.norm.logpdf(linear, fitted, values[regression.residual_sd]).sum()
@@ -75,11 +102,35 @@ def item_prior(model, values):
     return total
 
 
+def group_prior(model, values):
+    total = 0.0
+    for target in model.random_effects:
+        for sd, places in zip(values[f"sd_group_{target}"], group_places(model, target), strict=True):
+            total += stats.norm.logpdf(values[f"group_{target}"][np.unique(places)], 0, sd).sum()
+            total += normal(model, "sd_group", sd) + np.log(sd)
+    return total
+
+
+def rapid_prior(model, values):
+    if not model.has_guess_times:
+        return 0.0
+    if not model.settings.rapid:
+        bound = values["beta"][model.test.page_size == 1].min()
+        return positive_normal(model, "alpha0", values) + below(model, "beta0", values["beta0"], bound)
+    limit = np.log(model.rapid_seconds)
+    quick = values.get("beta_quick", np.inf) - limit
+    total = below(model, "guess_time", values["beta0"] - limit, min(0, quick))
+    total += below(model, "guess_spread", -np.log(values["alpha0"]), np.log(0.6))
+    if model.has_quick_solutions:
+        total += below(model, "quick_time", quick, np.log(2))
+        total += below(model, "quick_spread", -np.log(values["alpha_quick"]), np.log(0.8))
+        total += normal(model, "mu_quick", values["mu_quick"]) + positive_normal(model, "sd_quick", values)
+        total += stats.norm.logpdf(logit(values["pi_quick"]), values["mu_quick"], values["sd_quick"]).sum()
+    return total
+
+
 def guessing_prior(model, values):
-    total = sum(normal(model, name, values[name]) for name in {"mu_pi", "delta", "beta0"} & set(values))
-    if model.has_guess_times:
-        prior, bound = model.priors.normal("beta0"), values["beta"][model.test.page_size == 1].min()
-        total += positive_normal(model, "alpha0", values) - stats.norm.logcdf(bound, prior.mean, prior.scale)
+    total = sum(normal(model, name, values[name]) for name in {"mu_pi", "delta"} & set(values))
     if not model.guesses:
         return total
     logits = logit(values["pi"]) if model.guesses_by_item else values["zeta"]
@@ -87,20 +138,31 @@ def guessing_prior(model, values):
         deviations = logits - pooled_logit_mean(model, values)
         borrows = model.borrowing_items if model.guesses_by_item else np.zeros(len(logits), bool)
         own = deviations[~borrows]
-        total += stats.norm.logpdf(deviations[borrows], own.mean(), model.priors.untimed_pi_sd).sum()
+        if borrows.any():
+            total += stats.norm.logpdf(deviations[borrows], own.mean(), model.priors.untimed_pi_sd).sum()
         return (
             total + stats.norm.logpdf(own, 0, values["sd_pi"]).sum() + positive_normal(model, "sd_pi", values)
         )
-    rate = expit(logits)
-    return total + (stats.beta.logpdf(rate, *model.priors.pi.beta) + np.log(rate * (1 - rate))).sum()
+    return total + logit_beta(expit(logits), model.priors.pi)
 
 
 def trait_prior(model, values):
     covariance, size = trait_covariance(model, values), len(model.traits)
+    joint = size - model.has_quick_solutions
     wishart = model.priors.covariance.inverse_wishart
-    total = stats.invwishart.logpdf(covariance, wishart.df + size - 2, wishart.scale * np.eye(size))
-    residual_variances = np.diag(np.linalg.cholesky(covariance)) ** 2
-    total += (np.log(residual_variances) * np.arange(size, 0, -1)).sum()  # Jacobian of the regressions
+    total = stats.invwishart.logpdf(
+        covariance[:joint, :joint], wishart.df + joint - 2, wishart.scale * np.eye(joint)
+    )
+    residual = np.diag(np.linalg.cholesky(covariance)) ** 2
+    total += (np.log(residual[:joint]) * np.arange(joint, 0, -1)).sum()  # Jacobian of the regressions
+    if "zeta" in model.traits and model.priors.spread("var_zeta"):  # in place of the inverse-Wishart's own
+        own = residual[joint - 1]
+        total -= stats.invgamma.logpdf(own, (wishart.df + joint - 2) / 2, scale=wishart.scale / 2) + np.log(
+            own
+        )
+        total += variance_prior(model, "var_zeta", own)
+    if model.has_quick_solutions:
+        total += variance_prior(model, "var_xi", residual[-1])
     total += sum(normal(model, name, values[name]) for name in {"effect_theta", "effect_tau"} & set(values))
     traits = np.column_stack([values[trait] for trait in model.traits]) - trait_means(model, values)
     return total + stats.multivariate_normal.logpdf(traits, np.zeros(size), covariance).sum()

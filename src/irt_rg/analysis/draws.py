@@ -1,14 +1,12 @@
 """Joint draws of every parameter, for analyses that go back to the likelihood."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import wraps
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from irt_rg.model.cells import Cells
 from irt_rg.model.likelihood import class_log_densities, logistic, solution_logit
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.result import Posterior
@@ -46,12 +44,7 @@ def population_draws(posterior: Posterior, limit: int) -> Iterator[Values]:
 
 def on_cells(model: Model, chosen: NDArray[np.bool_]) -> Model:
     """`model` with only the `chosen` cells, so that the likelihood costs only as much as they do."""
-    cells, covariates = model.cells, model.guess_covariates
-    return replace(
-        model,
-        cells=Cells(cells.person[chosen], cells.item[chosen], cells.score[chosen], cells.log_time[chosen]),
-        guess_covariates=covariates and replace(covariates, within=covariates.within[chosen]),
-    )
+    return model.on_cells(chosen)
 
 
 def success_given_time(model: Model, values: Values) -> tuple[NDArray, NDArray]:

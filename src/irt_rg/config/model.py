@@ -80,7 +80,9 @@ class ModelSettings(Settings):
         if given.get("discrimination_features"):
             filled["discrimination"] = True
         if name == DEFAULT_MODEL:  # features that fix their parameter exactly give intervals far too narrow
-            filled |= {residual: bool(given.get(features)) for features, residual in FEATURE_SETTINGS.values()}
+            filled |= {
+                residual: bool(given.get(features)) for features, residual in FEATURE_SETTINGS.values()
+            }
             filled["quick_solutions"] = given.get("rapid", True)
         if isinstance(given.get("priors"), dict):
             given = given | {"priors": filled.get("priors", {}) | given["priors"]}
@@ -102,7 +104,8 @@ class ModelSettings(Settings):
         if self.guess_covariates and self.guessing == "none":
             raise ValueError("`guess_covariates` needs a model with guessing")
         if (self.guess_covariates or self.guessing == "both") and self.priors.pi != "pooled":
-            raise ValueError("`guessing: both` and `guess_covariates` need `priors.pi: pooled`"
+            raise ValueError(
+                "`guessing: both` and `guess_covariates` need `priors.pi: pooled`"
                 + ("; for the paper's model, add `name: mtm-rg`" if self.name == DEFAULT_MODEL else "")
             )
         return self

@@ -16,7 +16,9 @@ def override_model(model: ModelSettings | Mapping[str, Any], changes: Mapping[st
     and `rasch` drops features and discrimination. What `changes` itself holds is never dropped, and
     what only repeats the section's own preset, as a fit's saved config does, always is.
     """
-    section = model.model_dump(mode="json", exclude_none=True) if isinstance(model, ModelSettings) else dict(model)
+    section = (
+        model.model_dump(mode="json", exclude_none=True) if isinstance(model, ModelSettings) else dict(model)
+    )
     changes = {key: value for key, value in changes.items() if value is not None}
     name = fold(str(changes.get("name", "")))
     preset = PRESETS.get(name, {})
@@ -46,7 +48,9 @@ def _departures(section: dict[str, Any]) -> dict[str, Any]:
     """What `section` changes in the preset that it names."""
     features = {key: section[key] for key, _ in FEATURE_SETTINGS.values() if key in section}
     try:
-        own = ModelSettings(name=fold(str(section["name"])), **features).model_dump(mode="json", exclude_none=True)
+        own = ModelSettings(name=fold(str(section["name"])), **features).model_dump(
+            mode="json", exclude_none=True
+        )
     except ValueError:  # it is reported when the result is validated, if it still matters
         return section
     changed = features | {key: value for key, value in section.items() if own.get(key) != value}

@@ -98,7 +98,7 @@ class Priors(Settings):
     tail_slow: NormalPrior = _normal(sd=0.5)
     beta0: NormalPrior = _normal(variance=10)
     alpha0: NormalPrior = _normal(variance=10)
-    # Where guesses are rapid by definition: on log(median time / rapid limit), and on the log SD of log times.
+    # With `rapid`: on log(median time / rapid limit), and on the log SD of log times.
     guess_time: NormalPrior = _normal(mean=-0.7, sd=0.6)
     guess_spread: NormalPrior = _normal(mean=-0.7, sd=0.25)
     quick_time: NormalPrior = _normal(mean=-0.2, sd=0.6)

@@ -3,8 +3,6 @@
 A score is a sign: 1 right, -1 wrong, 0 missing. A weight of 0 drops a missing time.
 """
 
-import numpy as np
-
 from irt_rg.kernels.compiler import inlined
 from irt_rg.kernels.fastmath import exp_below, log
 from irt_rg.model.maths import HALF, IMPOSSIBLE, LOG_SQRT_2PI, ONE, ZERO, Real  # noqa: F401

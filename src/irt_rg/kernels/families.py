@@ -1,5 +1,7 @@
 """The model's time families inside kernels. A kernel is compiled for the family whose tuple it is given."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -14,15 +16,16 @@ from irt_rg.model.times import TIME_FAMILIES, Slopes, TimeFamily, log_between
 register_jitable(**SHARED_OPTIONS)(log_between)
 
 
-def _offer(name: str) -> None:
+def _offer(name: str, example: Callable) -> None:
     @overload_method(types.BaseNamedTuple, name, jit_options=SHARED_OPTIONS, strict=False)
-    def own_method(self: Any, *arguments: Any) -> Any:
+    @wraps(example)  # for its signature
+    def own_method(self: Any, *_: Any) -> Any:
         return getattr(self.instance_class, name)
 
 
-for _name in {name for family in TIME_FAMILIES.values() for name in vars(family) if name[0] != "_"}:
-    if any(callable(vars(family).get(_name)) for family in TIME_FAMILIES.values()):
-        _offer(_name)
+for _name, _method in {k: v for family in TIME_FAMILIES.values() for k, v in vars(family).items()}.items():
+    if callable(_method) and not _name.startswith("_"):
+        _offer(_name, _method)
 
 
 def blank_family(family: type[TimeFamily]) -> TimeFamily:
@@ -35,15 +38,14 @@ def shaped(blank: TimeFamily, shape: Any) -> TimeFamily:
     return type(blank)(*shape[: len(blank)])
 
 
-@overload(shaped, jit_options=SHARED_OPTIONS)
+@overload(shaped, jit_options=SHARED_OPTIONS, strict=False)
 def _shaped(blank: Any, shape: Any) -> Any:
     family = blank.instance_class
     return (
-        lambda blank, shape: family(),
         lambda blank, shape: family(shape[0]),
         lambda blank, shape: family(shape[0], shape[1]),
         lambda blank, shape: family(shape[0], shape[1], shape[2]),
-    )[len(family._fields)]
+    )[len(family._fields) - 1]
 
 
 @inlined
@@ -53,4 +55,8 @@ def interval_slopes(family: TimeFamily, lower: Real, upper: Real) -> tuple[Real,
     first, last = exp(family.log_density(lower) - total), exp(family.log_density(upper) - total)
     start = family.cdf_slopes(lower, first, exp(family.log_tail(lower) - total))
     end = family.cdf_slopes(upper, last, exp(family.log_tail(upper) - total))
-    return last - first, last * upper - first * lower, (end[0] - start[0], end[1] - start[1], end[2] - start[2])
+    return (
+        last - first,
+        last * upper - first * lower,
+        (end[0] - start[0], end[1] - start[1], end[2] - start[2]),
+    )

@@ -3,6 +3,7 @@
 They also stand in, inside kernels, for the functions of `model.maths`.
 """
 
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numba.extending import intrinsic, overload
 
 from irt_rg.kernels.compiler import SHARED_OPTIONS, inlined
 from irt_rg.model import maths
-from irt_rg.model.maths import LOG_2, ONE, TWO, ZERO, Real
+from irt_rg.model.maths import HALF, LOG_2, LOG_SQRT_2PI, ONE, TWO, ZERO, Real
 
 LOG2_E = np.float32(1 / np.log(2))
 EXP_LIMIT = np.float32(50)  # leaves room for products to stay finite and normal
@@ -91,12 +92,13 @@ def _log_near_one(excess: Real) -> Real:
 
 
 def _stand_in(function: Any, compiled: Any) -> None:
-    overload(function, jit_options=SHARED_OPTIONS, strict=False)(lambda *_: compiled)
+    overload(function, jit_options=SHARED_OPTIONS, strict=False)(wraps(compiled)(lambda *_: compiled))
 
 
 for _name in ("exp", "log", "log1p"):
     _stand_in(getattr(maths, _name), globals()[_name].py_func)
 _stand_in(maths.where, lambda condition, chosen, otherwise: chosen if condition else otherwise)
 _stand_in(maths.maximum, lambda first, second: first if first > second else second)
+_stand_in(maths.log_normal_density, lambda z: -HALF * z * z - LOG_SQRT_2PI)
 for _function in (maths.logistic, maths.log_add, maths.softplus, maths.log_normal_tail):
     _stand_in(_function, _function)

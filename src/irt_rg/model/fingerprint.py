@@ -28,6 +28,10 @@ def data_fingerprint(model: Model) -> str:
         arrays.append(model.person_covariates.matrix)
     if model.guess_covariates:
         arrays += [model.guess_covariates.between, model.guess_covariates.within]
+    arrays += [grouping.index for groupings in model.random_effects.values() for grouping in groupings]
+    if data.omitted is not None:
+        arrays.append(data.omitted.astype(np.int8))
+    arrays += [part.bounds for part in (model.cells, model.shared_times) if part.bounds is not None]
     for array in arrays:
         # Rounded, with one NaN and one zero, since the last bits of a design may differ between machines.
         rounded = np.nan_to_num(np.round(array, 7).astype(np.float32), nan=-1.0) + 0.0

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from irt_rg.data.dataset import NONE
 from irt_rg.model.behaviours import GUESS, Behaviour
 from irt_rg.model.cells import PageTimes
-from irt_rg.model.maths import IMPOSSIBLE, log_add, logistic, logit, softplus
+from irt_rg.model.maths import IMPOSSIBLE, LOG_SQRT_2PI, log_add, logistic, logit, softplus
 from irt_rg.model.parameters import SHAPES
 from irt_rg.model.scores import Binary, Chance, PartialCredit, Scores
 from irt_rg.model.specification import Model, Values
@@ -45,8 +45,8 @@ def chance_scores(model: Model) -> Scores:
 
 def time_family(model: Model, values: Values) -> TimeFamily:
     """That of solutions. Its shape broadcasts along one last axis."""
-    family = model.time_family
-    return family(*(SHAPES[name].support.to_free(np.asarray(values[name]))[..., None] for name in family._fields))
+    shape = (SHAPES[name].support.to_free(np.asarray(values[name]))[..., None] for name in model.time_shape)
+    return model.time_family(*shape)
 
 
 def solution_times(model: Model, values: Values, person: NDArray, page: NDArray) -> Times:
@@ -148,6 +148,25 @@ def deviance_and_guesses(model: Model, values: Values) -> tuple[float, Values]:
     return -2 * float(_total(model, values, cells)), probabilities
 
 
+# OUTGOING: these go as soon as their last callers ask the families.
+__all__ = ["LOG_SQRT_2PI"]
+guess_logit = propensity
+
+
+def solution_logit(model: Model, values: Values) -> NDArray:
+    return solution_scores(model, values).logit  # type: ignore[attr-defined]
+
+
+def solution_log_time(model: Model, values: Values, person: NDArray, page: NDArray) -> NDArray:
+    return solution_times(model, values, person, page).location
+
+
+def class_log_densities(model: Model, values: Values, use_scores: bool = True) -> tuple[NDArray, NDArray]:
+    densities = behaviour_log_densities(model, values)[use_scores]
+    guess = densities.pop(GUESS.name)
+    return reduce(log_add, densities.values()), guess
+
+
 def _at(values: NDArray, index: NDArray) -> NDArray:
     return np.take(values, index, axis=-1)
 
@@ -167,7 +186,9 @@ def _time_log_density(times: Times, seen: PageTimes) -> NDArray:
     density = times.log_density(np.where(timed, seen.log_time, 0).astype(dtype)) * timed
     if seen.bounds is not None:
         wide = seen.is_interval
-        location, alpha = (np.broadcast_to(x, density.shape)[..., wide] for x in (times.location, times.alpha))
+        location, alpha = (
+            np.broadcast_to(x, density.shape)[..., wide] for x in (times.location, times.alpha)
+        )
         within = replace(times, location=location, alpha=alpha)
         density[..., wide] = within.log_probability(*seen.bounds[wide].T.astype(dtype))
     return density

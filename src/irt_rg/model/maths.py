@@ -55,6 +55,10 @@ def softplus(x: Real) -> Real:
     return log_add(x, ZERO)
 
 
+def log_normal_density(z: Real) -> Real:
+    return -0.5 * z * z - 0.5 * math.log(2 * math.pi)
+
+
 def _smooth_part_of_tail(t: float) -> float:
     z = 3 * (1 / t - 1)
     return math.log(math.erfc(z / math.sqrt(2)) / (2 * t)) + z * z / 2

@@ -66,9 +66,13 @@ def parameters(model: Model) -> dict[str, Parameter]:
     pooled, explained, quick = model.pools_guessing, model.regressions, model.has_quick_solutions
     table: list[Parameter] = []
 
-    def add(exists: bool, name: str, dims: str, support: Support, meaning: str, prior: str | None = "") -> None:
+    def add(
+        exists: bool, name: str, dims: str, support: Support, meaning: str, prior: str | None = ""
+    ) -> None:
         if exists:
-            table.append(Parameter(name, tuple(dims.split()), support, meaning, name if prior == "" else prior))
+            table.append(
+                Parameter(name, tuple(dims.split()), support, meaning, name if prior == "" else prior)
+            )
 
     def derive(name: str, dims: str, support: Support, meaning: str, rule: Callable) -> None:
         table.append(Parameter(name, tuple(dims.split()), support, meaning, None, rule))
@@ -87,7 +91,7 @@ def parameters(model: Model) -> dict[str, Parameter]:
     add(quick, "pi_quick", "item", SHARE, "share of solutions that are quick", None)
     add(settings.times, "beta", "page", REAL, "time intensity", own("beta"))
     add(settings.times, "alpha", "page", POSITIVE, "time discrimination")
-    table += [SHAPES[name] for name in model.time_family._fields]
+    table += [SHAPES[name] for name in model.time_shape]
     for behaviour in model.behaviours if model.has_guess_times else ():
         whose = "quick solutions" if behaviour.solves else "guesses"
         location, alpha = rapid_priors(behaviour) if settings.rapid else ("", "")

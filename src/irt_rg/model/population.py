@@ -43,7 +43,9 @@ def group_places(model: Model, target: str) -> NDArray[np.intp]:
     """Groupings x persons or items: where each one's effect lies in `group_TARGET`; NONE for a new group."""
     groupings = model.random_effects[target]
     starts = np.cumsum([0, *(len(grouping.levels) for grouping in groupings)])
-    return np.array([np.where(g.index == NONE, NONE, g.index + k) for g, k in zip(groupings, starts, strict=False)])
+    return np.array(
+        [np.where(g.index == NONE, NONE, g.index + k) for g, k in zip(groupings, starts, strict=False)]
+    )
 
 
 def group_effects(model: Model, values: Values, target: str, rows: NDArray | slice = EVERYONE) -> NDArray:
@@ -56,7 +58,9 @@ def group_effects(model: Model, values: Values, target: str, rows: NDArray | sli
 
 def trait_means(model: Model, values: Values, persons: NDArray | slice = EVERYONE) -> NDArray:
     """Persons x `model.traits`: the latent regression and the groups' effects, or 0."""
-    means = [np.zeros(model.n_persons)[persons] + group_effects(model, values, t, persons) for t in model.traits]
+    means = [
+        np.zeros(model.n_persons)[persons] + group_effects(model, values, t, persons) for t in model.traits
+    ]
     for k, trait in enumerate(model.traits):
         if model.person_covariates and f"effect_{trait}" in values:
             means[k] = means[k] + values[f"effect_{trait}"] @ model.person_covariates.matrix[persons].T

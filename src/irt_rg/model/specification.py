@@ -121,6 +121,12 @@ class Model:
         return TIME_FAMILIES[self.settings.time_family] if self.settings.times else LogNormal
 
     @property
+    def time_shape(self) -> tuple[str, ...]:
+        """The family's parameters."""
+        family = self.time_family
+        return tuple(name for name in family._fields if name not in family._field_defaults)
+
+    @property
     def has_quick_solutions(self) -> bool:
         return self.settings.quick_solutions and self.has_guess_times
 

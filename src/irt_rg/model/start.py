@@ -31,7 +31,9 @@ def starting_values(model: Model, rng: np.random.Generator) -> Values:
         rapid &= model.test.page_size == 1
     solved = cells[(cells.score >= 0) & ~rapid[cells.person, cells.page]]
     credit = solved.score / model.test.max_score[solved.item]
-    share = (np.bincount(solved.item, credit, n_items) + 0.5) / (np.bincount(solved.item, minlength=n_items) + 1)
+    share = (np.bincount(solved.item, credit, n_items) + 0.5) / (
+        np.bincount(solved.item, minlength=n_items) + 1
+    )
     easiness, answers = logit(share), np.bincount(solved.person, minlength=model.n_persons)
     surplus = np.bincount(solved.person, credit - share[solved.item], model.n_persons)
     values["b"] = scatter(-easiness, 0.3)
@@ -95,7 +97,9 @@ def _propensities(model: Model, rapid: NDArray, scatter: Callable[..., NDArray])
     values = {"mu_pi": scatter(logits.mean() if model.guesses_by_person else logit(overall), 0.3)}
     values["zeta"] = scatter(logits - logits.mean() * model.guesses_by_item, 0.5)
     values["mu_quick"], values["xi"] = scatter(-6.0, 0.5), scatter(np.zeros(model.n_persons), 1.0)
-    omitted = (np.bincount(cells.item, cells.omitted, n_items) + 1) / (np.bincount(cells.item, minlength=n_items) + 10)
+    omitted = (np.bincount(cells.item, cells.omitted, n_items) + 1) / (
+        np.bincount(cells.item, minlength=n_items) + 10
+    )
     levels = {"pi": values["mu_pi"], "pi_quick": values["mu_quick"], "p_skip": 0.0, "p_omit": logit(omitted)}
     return values | {name: logistic(scatter(np.zeros(n_items) + x, 0.4)) for name, x in levels.items()}
 

@@ -11,9 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.model.maths import (
-    HALF,
     LOG_2,
-    LOG_SQRT_2PI,
     ONE,
     TWO,
     ZERO,
@@ -21,6 +19,7 @@ from irt_rg.model.maths import (
     exp,
     log,
     log1p,
+    log_normal_density,
     log_normal_tail,
     logistic,
     maximum,
@@ -36,8 +35,10 @@ _LEAST_SHARE = np.float32(1e-7)  # of a tail that an interval holds; less is los
 class LogNormal(NamedTuple):
     """r is standard normal."""
 
+    shapeless: Real = ZERO  # no parameter, but Numba calls no method of an empty tuple
+
     def log_density(self, r: Real) -> Real:
-        return -HALF * r * r - LOG_SQRT_2PI
+        return log_normal_density(r)
 
     def slopes(self, r: Real) -> tuple[Real, Slopes]:
         """Of the log density, in r and in the shape."""
@@ -71,7 +72,7 @@ class HeavyTailed(NamedTuple):
     def log_density(self, r: Real) -> Real:
         _, _, stretch, z = self.half(r)
         log_cosh = softplus(TWO * self.skew) - self.skew - LOG_2
-        return -HALF * z * z - log(stretch) - (LOG_SQRT_2PI + log_cosh)
+        return log_normal_density(z) - log(stretch) - log_cosh
 
     def slopes(self, r: Real) -> tuple[Real, Slopes]:
         narrowing, tail, stretch, z = self.half(r)

@@ -25,6 +25,7 @@ class Posterior:
     run: dict[str, Any]  # run.json
     chain_states: tuple[Values, ...] = ()  # with the draws above, what each chain needs to go on
     sample_stats: Values = field(default_factory=dict)  # the engine's own series: chain x draw
+    quick_probability: NDArray[np.float32] | None = None  # of a quick solution, for each of `model.cells`
 
     @property
     def converged(self) -> bool:

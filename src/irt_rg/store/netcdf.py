@@ -12,7 +12,8 @@ from irt_rg.model.parameters import coordinates, parameters, with_derived
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.result import Posterior
 
-CELL_FIELDS = ("guess_probability", "timed_guess_probability")  # of a `Posterior`, for each of `model.cells`
+# Of a `Posterior`, for each of `model.cells`.
+CELL_FIELDS = ("guess_probability", "timed_guess_probability", "quick_probability")
 
 
 def as_datatree(posterior: Posterior) -> xr.DataTree:

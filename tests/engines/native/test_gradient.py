@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from factories import EVERYTHING, RAGGED, simulate
+from factories import ALL_KINDS, EVERYTHING, GROUPS, RAGGED, ROBUST, simulate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference_density import log_density
@@ -43,6 +43,13 @@ def switches(draw):
         chosen["guess_covariates"] = EVERYTHING["guess_covariates"]
     elif chosen["guessing"] != "both" and draw(st.booleans()):
         chosen["priors"]["pi"] = {"beta": [1.5, 4]}
+    if draw(st.booleans()):
+        chosen |= {name: draw(st.booleans()) for name in ("rapid", "skips", "omits", "intervals")}
+        chosen["quick_solutions"] = chosen["rapid"] and draw(st.booleans())
+        chosen["time_family"] = draw(st.sampled_from(["log-normal", "heavy-tailed"]))
+        chosen["omissions"] = draw(st.sampled_from(["missing", "wrong"]))
+        chosen["steps"] = draw(st.sampled_from([None, [1, 2, 1, 3]]))
+        chosen["clock"] = draw(st.sampled_from([None, (1.0, np.inf), (0.0, 50), (2.0, 50)]))
     return chosen
 
 
@@ -102,6 +109,24 @@ def test_every_mix_of_the_main_switches(times, testlets, guessing, discriminatio
     assert_matches_reference(model, np.random.default_rng(1))
 
 
+@pytest.mark.parametrize(
+    "switches",
+    [
+        ROBUST,
+        ROBUST | GROUPS,
+        ROBUST | {"clock": (1.0, 60), "truth": {"beta0": -0.3}},
+        ROBUST | {"clock": (1.0, 60), "guessing": "none", "time_family": "log-normal"},
+        ROBUST | {"omits": True, "omissions": "wrong", "steps": [2, 1, 4]},
+        ROBUST | {"guessing": "person"},
+        {"name": "rasch", "steps": [2, 1, 4]},
+        ALL_KINDS,
+    ],
+)
+def test_the_terms_for_real_data(switches):
+    model = simulate(45, missing=0.15, options=[4, np.inf, 2], **switches).model
+    assert_matches_reference(model, np.random.default_rng(3))
+
+
 @settings(max_examples=80)
 @given(
     switches(),
@@ -133,8 +158,9 @@ def test_guesses_far_from_solutions_do_not_overflow():
     assert walker.proposal.log_likelihood == pytest.approx(expected, abs=0.01)
 
 
-def test_values_come_back_from_the_vector():
-    simulated = simulate(30, **EVERYTHING)
+@pytest.mark.parametrize("switches", [EVERYTHING, ALL_KINDS])
+def test_values_come_back_from_the_vector(switches):
+    simulated = simulate(30, **switches)
     target = Target(simulated.model)
     vector = target.hierarchy.builder.blank_values()
     write_values(target.hierarchy, simulated.truth, vector)

@@ -13,7 +13,9 @@ from irt_rg.model.maths import ONE
 
 # Rows of the scratch space, after those that hold gathered values and their gradients.
 SOLUTION, GUESS, QUICK, QUICK_EXCESS, OFFSET, PRIOR_ODDS, ODDS_WRONG = range(2 * ROLES, 2 * ROLES + 7)
-INTERVAL_SPEED, INTERVAL_VALUE, NORMALISER, SURVIVAL, GUESS_EXCESS, ONES = range(ODDS_WRONG + 1, ODDS_WRONG + 7)
+INTERVAL_SPEED, INTERVAL_VALUE, NORMALISER, SURVIVAL, GUESS_EXCESS, ONES = range(
+    ODDS_WRONG + 1, ODDS_WRONG + 7
+)
 
 
 class Persons(NamedTuple):

@@ -50,12 +50,14 @@ class NativeChain:
 
     def advance(self, iterations: int) -> Values:
         vectors = np.empty((iterations, len(self._walker.current.values)), np.float32)
-        for vector in vectors:
+        series = np.empty((2, iterations))
+        for k, vector in enumerate(vectors):
             outcome = hmc.transition(self._walker, self._tuning, self._rng)
             self._move()
             self._counts += (outcome.divergent, outcome.gradients)
             vector[:] = self._walker.current.values
-        return read_values(self._hierarchy, vectors)
+            series[:, k] = outcome.energy, outcome.divergent
+        return read_values(self._hierarchy, vectors) | {"energy": series[0], "diverging": series[1]}
 
     def statistics(self) -> dict[str, int]:
         return dict(zip(("divergences", "gradients"), self._counts.tolist(), strict=True))

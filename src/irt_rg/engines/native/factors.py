@@ -39,7 +39,9 @@ def weigh_factors(data: Layout, row: Any, values: NDArray, persons: Any, scratch
         family = shaped(data.family, values[data.shape :])
         _weigh_times(data, row, family, values, row.timing, persons.speed, solution, scratch)
         for k in range(data.n_rapid * row.mixed):
-            _weigh_times(data, row, LogNormal(), values, data.rapid[k], None, scratch[GUESS + k][:size], scratch)
+            _weigh_times(
+                data, row, LogNormal(ZERO), values, data.rapid[k], None, scratch[GUESS + k][:size], scratch
+            )
         if row.mixed and data.n_rapid > 1:
             _join_quick(values[row.logit_quick], persons.xi, solution, scratch[QUICK], scratch[QUICK_EXCESS])
     else:
@@ -70,7 +72,11 @@ def _weigh_times(
         density = family.log_density(alpha * _residual(log_time[k], location, speed, k))
         out[k] = np.float32(timed[k]) * (log_alpha + density)
     if row.n_intervals:
-        slots, own, found = data.interval_slot[row.intervals :], scratch[INTERVAL_SPEED], scratch[INTERVAL_VALUE]
+        slots, own, found = (
+            data.interval_slot[row.intervals :],
+            scratch[INTERVAL_SPEED],
+            scratch[INTERVAL_VALUE],
+        )
         lower, upper = data.bounds[0][row.intervals :], data.bounds[1][row.intervals :]
         _gather_speeds(own, row.n_intervals, speed, slots)
         for k in range(whole_vectors(row.n_intervals)):
@@ -104,14 +110,20 @@ def time_gradient(
         by_log_alpha += weight + weight * by_r * r
         first, second, third = _weighted_sum(first, second, third, weight, by_shape)
     if row.n_intervals:
-        slots, own, found = data.interval_slot[row.intervals :], scratch[INTERVAL_SPEED], scratch[INTERVAL_VALUE]
+        slots, own, found = (
+            data.interval_slot[row.intervals :],
+            scratch[INTERVAL_SPEED],
+            scratch[INTERVAL_VALUE],
+        )
         lower, upper = data.bounds[0][row.intervals :], data.bounds[1][row.intervals :]
         _gather_speeds(own, row.n_intervals, speed, slots)
         clear(found[: whole_vectors(row.n_intervals)])
         gather(found[: row.n_intervals], weights, slots)
         for k in range(whole_vectors(row.n_intervals)):
             weight, shift = found[k], own[k] - location
-            by_r, by_scale, by_shape = interval_slopes(family, alpha * (lower[k] + shift), alpha * (upper[k] + shift))
+            by_r, by_scale, by_shape = interval_slopes(
+                family, alpha * (lower[k] + shift), alpha * (upper[k] + shift)
+            )
             found[k] = weight * by_r
             by_shift += weight * by_r
             by_log_alpha += weight * by_scale
@@ -139,7 +151,7 @@ def _gather_speeds(out: NDArray, count: int, speed: Any, slots: NDArray) -> None
 
 @inlined
 def _join_quick(level: Real, xi: NDArray, solution: NDArray, quick: NDArray, excess: NDArray) -> None:
-    """`excess` gets the share of quick solutions less their prior share, which is 0 in a slot with no time."""
+    """`excess` gets the quick solutions' share less its prior value, which is 0 where there is no time."""
     for k in range(len(solution)):
         excess[k] = ONE / (ONE + exp(level + xi[k]))
     for k in range(len(solution)):
@@ -164,7 +176,9 @@ def quick_gradient(row: Any, solved: NDArray, slopes: NDArray, by_xi: NDArray, s
 
 
 @inlined
-def _weigh_partial_credit(data: Layout, row: Any, values: NDArray, ability: NDArray, scratch: NDArray) -> None:
+def _weigh_partial_credit(
+    data: Layout, row: Any, values: NDArray, ability: NDArray, scratch: NDArray
+) -> None:
     codes, solution, guess = data.sign[row.start :], scratch[SOLUTION], scratch[GUESS]
     normaliser, a, hurdle = scratch[NORMALISER][: len(ability)], exp(values[row.log_a]), ZERO
     clear(normaliser)
@@ -198,7 +212,9 @@ def partial_credit_gradient(
         total = moment = ZERO
         for k in range(len(ability)):
             code = np.float32(codes[k])
-            slope = a * solved[k] * ((ONE if code >= score else ZERO) - (survival[k] if code != ZERO else ZERO))
+            slope = (
+                a * solved[k] * ((ONE if code >= score else ZERO) - (survival[k] if code != ZERO else ZERO))
+            )
             by_ability[k] += slope
             total += slope
             moment += slope * ability[k]

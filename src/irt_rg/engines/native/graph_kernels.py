@@ -9,8 +9,8 @@ A normal node is partly centred (Papaspiliopoulos, Roberts and Skold; Gorinova, 
 In between, the stretch follows sd^power near the usual SD and the SD itself near 0, so that there is no
 funnel. Any choice has the same posterior.
 
-A bounded node, such as beta0, is a soft minimum of its position and its bound, so that it neither hits a wall near the bound nor
-depends on the bound when far from it.
+A bounded node, such as beta0, is a soft minimum of its position and its bound, so that it neither hits a
+wall near the bound nor depends on the bound when far from it.
 """
 
 import math
@@ -30,8 +30,8 @@ from irt_rg.engines.native.graph import (
 )
 from irt_rg.kernels.compiler import inlined, kernel, viewer
 from irt_rg.kernels.fastmath import exp
-from irt_rg.model.maths import ONE, TWO, ZERO, Real, logistic, softplus
 from irt_rg.kernels.vectors import add_scaled, clear, dot, gather, scatter_add, sum_of_squares
+from irt_rg.model.maths import ONE, TWO, ZERO, Real, logistic, softplus
 
 SOFTNESS = 0.5  # of a bound, in log seconds
 OUTSIDE_SUPPORT = -1e300

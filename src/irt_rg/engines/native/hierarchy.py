@@ -86,7 +86,7 @@ class Hierarchy:
             per_page = np.isfinite(model.data.seconds).sum(axis=0) + 1.0
             self._add_item_family("beta", TIME_INFORMATION * per_page)
             self._add_prior("alpha", 2 * per_page)
-            shape = [self._add_prior(name, 0.2 * per_page.sum()).all() for name in model.time_family._fields]
+            shape = [self._add_prior(name, 0.2 * per_page.sum()).all() for name in model.time_shape]
             self.shape = builder.linear([(builder.one, np.concatenate(shape))]) if shape else None
 
     def _add_item_family(self, name: str, precision: NDArray) -> None:
@@ -203,7 +203,9 @@ class Hierarchy:
             fitted = builder.linear(explained) if explained else None
             if fitted:
                 terms.append((builder.one, fitted.all()))
-            precision = 1 + {"theta": SCORE_INFORMATION, "tau": TIME_INFORMATION}.get(trait, 0.1) * self._per_person
+            precision = (
+                1 + {"theta": SCORE_INFORMATION, "tau": TIME_INFORMATION}.get(trait, 0.1) * self._per_person
+            )
             run = self.runs[trait] = builder.normal(precision, terms, self.runs["trait_sd"].start + k)
             if fitted:
                 run = builder.linear([(builder.one, run.all()), (builder.constant(-1.0).start, fitted.all())])

@@ -48,7 +48,9 @@ class SpeedJumps:
 
         # The parameters that move, or whose prior does: a kind for each testlet's speed, then tau and zeta.
         runs = [(testlet.run, testlet.persons) for testlet in testlets]
-        runs += [(hierarchy.runs[t], np.arange(model.n_persons)) for t in ("tau", "zeta") if t in hierarchy.runs]
+        runs += [
+            (hierarchy.runs[t], np.arange(model.n_persons)) for t in ("tau", "zeta") if t in hierarchy.runs
+        ]
         parts = []
         for kind, (run, persons) in enumerate(runs):
             own, node = np.flatnonzero(rank[persons] < len(suspects)), target.node_of(run)
@@ -70,12 +72,16 @@ class SpeedJumps:
         share = np.where(scope == WHOLE_TEST, 1 - 0.5 * to_tau * self._has_testlets, 0.4 * to_tau)
         moves = np.array([jump, jump * share, -sign * share * MAX_ZETA_JUMP * to_zeta], np.float32)
         scope = scope[self._owner]
-        moved = moves[self._role, self._owner] * ((self._role > 0) | (scope == WHOLE_TEST) | (scope == self._kind))
+        moved = moves[self._role, self._owner] * (
+            (self._role > 0) | (scope == WHOLE_TEST) | (scope == self._kind)
+        )
 
         current = walker.current
         walker.propose_values()[self._place] += moved
         walker.relink(walker.proposal)
-        likelihood, prior = self._log_densities(walker, walker.proposal) - self._log_densities(walker, current)
+        likelihood, prior = self._log_densities(walker, walker.proposal) - self._log_densities(
+            walker, current
+        )
         accepted = np.log1p(-threshold) < likelihood + prior
         if accepted.any():
             current.values[self._place] += moved * accepted[self._owner]

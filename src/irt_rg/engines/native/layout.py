@@ -32,7 +32,10 @@ BLOCK = np.dtype(
 _BY_ITEM = {"b": "b", "log_a": "a", "logit_pi": "pi", "logit_quick": "pi_quick"}
 _BY_ITEM |= {"logit_skip": "p_skip", "logit_omit": "p_omit"}
 ROW = np.dtype(
-    [(name, np.int64) for name in ("start", "steps", "has_times", "mixed", "intervals", "n_intervals", "step")]
+    [
+        (name, np.int64)
+        for name in ("start", "steps", "has_times", "mixed", "intervals", "n_intervals", "step")
+    ]
     + [(name, np.int64) for name in _BY_ITEM]
     + [("timing", np.int64, 2)]  # beta and log alpha
     + [(name, np.float32) for name in ("chance", "log_right", "log_wrong", "padding")]
@@ -94,7 +97,9 @@ class Packer:
 
     def layout(self) -> Layout:
         model, shape = self._model, self._hierarchy.shape
-        rapid = [[self._place(b.location), self._place(b.alpha)] for b in model.behaviours if model.has_guess_times]
+        rapid = [
+            [self._place(b.location), self._place(b.alpha)] for b in model.behaviours if model.has_guess_times
+        ]
         log_time = self._joined("log_time", np.float32)
         return Layout(
             np.array(self._blocks, BLOCK),

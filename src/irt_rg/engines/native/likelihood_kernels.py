@@ -108,12 +108,21 @@ def add_gradient(data: Layout, values: NDArray, slopes: NDArray, scratch: NDArra
             if row.mixed and data.n_rapid > 1:
                 factors.quick_gradient(row, solved, slopes, persons.by_xi, scratch)
             factors.time_gradient(
-                data, row, family, values, row.timing, persons.speed, solved, slopes, persons.by_speed, scratch
+                data,
+                row,
+                family,
+                values,
+                row.timing,
+                persons.speed,
+                solved,
+                slopes,
+                persons.by_speed,
+                scratch,
             )
             for k in range(data.n_rapid * row.mixed):
                 weights = scratch[GUESS + k][: block.size]
                 factors.time_gradient(
-                    data, row, LogNormal(), values, data.rapid[k], None, weights, slopes, None, scratch
+                    data, row, LogNormal(ZERO), values, data.rapid[k], None, weights, slopes, None, scratch
                 )
         close_block(data, block, slopes, scratch)
 
@@ -162,7 +171,13 @@ def _binary_gradient(
 
 @inlined
 def _mixed_gradient(
-    data: Layout, row: Any, values: NDArray, persons: Any, has_factors: bool, slopes: NDArray, scratch: NDArray
+    data: Layout,
+    row: Any,
+    values: NDArray,
+    persons: Any,
+    has_factors: bool,
+    slopes: NDArray,
+    scratch: NDArray,
 ) -> None:
     """That of a binary score and of the rate. It leaves each behaviour's probability in its row."""
     ability, by_ability, by_zeta = persons.ability, persons.by_ability, persons.by_zeta

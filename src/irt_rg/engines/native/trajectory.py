@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.likelihood_kernels import add_gradient
 from irt_rg.engines.native.graph import Graph
 from irt_rg.engines.native.graph_kernels import State, link, pull_back
 from irt_rg.engines.native.layout import Layout
+from irt_rg.engines.native.likelihood_kernels import add_gradient
 from irt_rg.kernels.compiler import inlined, kernel
-from irt_rg.model.maths import ZERO, Real
 from irt_rg.kernels.vectors import add_scaled, clear, dot
+from irt_rg.model.maths import ZERO, Real
 
 _FROM_POSITION: Any = np.True_  # a literal True would compile `link` a second time
 

@@ -60,6 +60,7 @@ def collect(model: Model, settings: SamplerSettings, plan: Plan, states: list[St
         guesses.get("timed_guess"),
         run,
         tuple(without(state, "draws", "person_draws") for state in states),
+        quick_probability=guesses.get("quick"),
         sample_stats={
             name: np.stack([chain[name] for chain in chains]).astype(kind)
             for name, kind in SAMPLE_STATS.items()

@@ -10,7 +10,7 @@ from irt_rg.engines.sampling.plan import Plan
 from irt_rg.engines.sampling.state import State, named, part
 from irt_rg.errors import RunError
 from irt_rg.model.likelihood import deviance_and_guesses
-from irt_rg.model.parameters import parameters
+from irt_rg.model.parameters import SHARE, parameters
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.tables import person_quantities
 
@@ -43,6 +43,7 @@ class ChainRunner:
         self.model, self.plan = model, plan
         self.chain = start(seed, plan.burn_in)
         self.personal = [name for name, parameter in parameters(model).items() if parameter.is_personal]
+        self.shares = [name for name, p in parameters(model).items() if p.support is SHARE and not p.derive]
         self.burnt = self.kept = 0
         self.averages = Averages()
         self.earlier_statistics: Values = {}  # of the draws from before a fresh burn-in
@@ -114,8 +115,8 @@ class ChainRunner:
     def _add_likelihood(self, number: int, values: Values) -> None:
         weight = number - next(reversed(self.deviance), 0)  # the iterations that this one stands for
         single = {name: np.asarray(value, np.float32) for name, value in values.items()}  # twice as fast
-        if "pi" in single:
-            single["pi"] = np.minimum(single["pi"], np.nextafter(np.float32(1), np.float32(0)))
+        for name in self.shares:
+            single[name] = single[name].clip(1e-30, np.nextafter(np.float32(1), np.float32(0)))
         self.deviance[number], probabilities = deviance_and_guesses(self.model, single)
         for name, probability in probabilities.items():
             self.averages.add("guesses", name, weight * probability, weight)
