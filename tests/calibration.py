@@ -86,7 +86,9 @@ def _draw_covariance(model, rng):
 
 def ranks(switches, replications, persons=30):
     """By parameter (its first and last element), and for the log likelihood, which sees them all at once."""
-    settings = ModelSettings(**switches | {"priors": PROPER_PRIORS | switches.get("priors", {})})
+    settings = ModelSettings(
+        **{"name": "mtm-rg"} | switches | {"priors": PROPER_PRIORS | switches.get("priors", {})}
+    )
     found = {}
     for replication in range(replications):
         rng = np.random.default_rng(replication)
@@ -100,7 +102,7 @@ def ranks(switches, replications, persons=30):
         draws = {name: x[THINNING - 1 :: THINNING] for name, x in chain.advance(KEPT * THINNING).items()}
         for values in (draws, truth):
             values["log likelihood"] = log_likelihood(model, values)
-        for name in set(draws) - {"gamma", "lambda"}:
+        for name in set(draws) - {"gamma", "lambda", "energy", "diverging"}:
             below = (draws[name] < truth[name]).sum(axis=0).ravel()
             for element in {0, len(below) - 1}:
                 found.setdefault(f"{name}[{element}]", []).append(below[element])

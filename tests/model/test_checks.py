@@ -20,7 +20,7 @@ def data():
 
 
 def checked(data, **settings):
-    return "\n".join(check_model(build_model(data, ModelSettings(**settings))))
+    return "\n".join(check_model(build_model(data, ModelSettings(**{"name": "mtm-rg"} | settings))))
 
 
 def test_sound_data_draw_no_warning(data):

@@ -106,7 +106,8 @@ def behaviour_log_densities(model: Model, values: Values) -> tuple[Values, Value
             rate = omission_rate(model, values, solves[name])
             at_risk = model.may_be_omitted if solves[name] else cells.answered
             unscored[name] = unscored[name] + np.log(np.where(cells.omitted, rate, 1 - rate * at_risk))
-    scored = {name: x + (solved if solves[name] else model.log_chance) for name, x in unscored.items()}
+    by_chance = model.log_chance.astype(solved.dtype) if model.guesses else None
+    scored = {name: x + (solved if solves[name] else by_chance) for name, x in unscored.items()}
     return unscored, scored
 
 

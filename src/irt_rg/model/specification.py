@@ -152,14 +152,14 @@ class Model:
         return self.cells.answered & ((self.cells.score == 0) | (self.settings.omissions == "missing"))
 
     @cached_property
-    def log_chance(self) -> NDArray[np.float32]:
+    def log_chance(self) -> NDArray[np.float64]:
         """For each cell, the log probability of its score, were it a guess. A skip has no score."""
         cells, test = self.cells, self.test
         score = np.where(cells.omitted & self.has_skips, MISSING, cells.score)
         by_item = Chance(test.chance, test.max_score)
         scores = range(test.max_score.max() + 1)
         table = [by_item.log_probability(np.full(len(test.items), k)) for k in (*scores, MISSING)]
-        return np.array(table, np.float32)[score, cells.item]
+        return np.array(table)[score, cells.item]
 
     @cached_property
     def timed_items(self) -> NDArray[np.bool_]:

@@ -75,7 +75,7 @@ def test_an_untimed_item_that_does_not_discriminate_keeps_its_difficulty():
     slopes = np.where(np.arange(12) == 7, 0.05, 1.2)
     data = simulate(600, discrimination=True, options=2, truth={"pi": 1e-12, "a": slopes}).model.data
     flat, default, no_guessing = (
-        sample(build_model(data, ModelSettings(**settings)), QUICK).stacked()
+        sample(build_model(data, ModelSettings(**{"name": "mtm-rg"} | settings)), QUICK).stacked()
         for settings in ({"priors": FLAT_PI}, {}, {"name": "tm-rt"})
     )
     assert flat["pi"][:, 7].mean() > 0.5
