@@ -18,7 +18,7 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Setting up, and the long targets: the packaging tests and `make` itself cover these.
 NOT_RUN = re.compile(
     r"^(git clone|cd irt-rg|(source|\.) \.venv|\S*pipx? install"
-    r"|make (install|demo|test|lint|bench|papers)).*$",
+    r"|make (install|demo|test|lint|docs|bench|papers)).*$",
     re.MULTILINE,
 )
 DRIVER = """

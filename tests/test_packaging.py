@@ -2,14 +2,17 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+import yaml
+from packaging.requirements import Requirement
 
 import irt_rg
 
 ROOT = Path(__file__).parents[1]
-SOURCES = ("pyproject.toml", "README.md", ".gitignore", "src", "jags_models")
+SOURCES = ("pyproject.toml", "README.md", "LICENSE", ".gitignore", "src", "jags_models")
 PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
 QUICK_JAGS = [
     "--engine",
@@ -72,6 +75,31 @@ def test_an_install_fits_the_example_away_from_the_checkout(source, checkout, tm
     assert run(sys.executable, "-c", "import irt_rg; print(irt_rg.__file__)", **options).startswith(str(site))
     run(site / "bin" / "irt-rg", "fit", "demo.yaml", *QUICK_JAGS, "--out", "fit", **options)
     assert irt_rg.load(work / "fit").run["engine"] == "jags"
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "kernel", "python", "has_wheel"),
+    [
+        ("linux", "x86_64", "#1 SMP Debian 6.1.76-1", "3.14", True),
+        ("linux", "aarch64", "#1 SMP", "3.12", True),
+        ("linux", "ppc64le", "#1 SMP", "3.12", False),
+        ("darwin", "arm64", "Darwin Kernel Version 23.0.0: Fri", "3.13", True),
+        ("darwin", "arm64", "Darwin Kernel Version 22.6.0: Wed", "3.13", False),
+        ("darwin", "arm64", "Darwin Kernel Version 24.1.0: Thu", "3.14", False),
+        ("darwin", "x86_64", "Darwin Kernel Version 24.1.0: Thu", "3.12", False),
+        ("win32", "AMD64", "10.0.22631", "3.12", False),
+    ],
+)
+def test_pyjags_is_required_only_where_it_has_a_wheel(system, machine, kernel, python, has_wheel):
+    listed = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    there = dict(
+        sys_platform=system, platform_machine=machine, platform_version=kernel, python_version=python
+    )
+    assert any(each.marker.evaluate(there) for each in listed if each.name == "pyjags") == has_wheel
+
+
+def test_the_citation_has_this_version():
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text())["version"] == irt_rg.__version__
 
 
 def test_install_says_what_to_do_without_a_suitable_python(tmp_path):

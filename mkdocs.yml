@@ -1,0 +1,48 @@
+site_name: irt-rg
+site_dir: build/site
+use_directory_urls: false # so that the site also opens from a disk
+hooks: [scripts/docs_hooks.py]
+
+theme:
+  name: readthedocs
+  highlightjs: false # it would be fetched from the network
+extra_css: [site.css]
+
+markdown_extensions:
+  - pymdownx.arithmatex: {generic: true}
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+validation:
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Choosing a model: choosing.md
+  - Reference:
+      - models.md
+      - config.md
+      - data.md
+      - check.md
+      - fitting.md
+      - outputs.md
+      - report.md
+      - compare.md
+      - score.md
+      - lltm.md
+      - studies.md
+      - jags.md
+      - native.md
+      - api.md
+  - Validation:
+      - papers.md
+      - terao.md
+      - extension-studies.md
+      - pi-prior.md
+      - speededness.md
+      - benchmarks.md
+  - The project:
+      - architecture.md
+      - contributing.md
+      - changelog.md
