@@ -52,7 +52,15 @@ class Guessing(dict[str, Any]):
 
 @dataclass(eq=False, repr=False)
 class Fit:
-    """A fitted model. Its tables are those of the files of the same names; printing it gives its summary."""
+    """A fitted model, from `fit` or `load`. Printing it gives its summary.
+
+    Attributes:
+        summary, items, persons, guesses: DataFrames, as the files of those names in a fit's folder.
+        converged, run: whether the chains converged, and the content of run.json.
+        posterior: the draws as NumPy arrays, with the model and its data.
+        config: the settings, resolved.
+        folder: where the fit is saved, if anywhere.
+    """
 
     posterior: Posterior
     config: FitConfig
@@ -93,7 +101,15 @@ class Fit:
         return full_datatree(self.posterior)
 
     def save(self, folder: Folder, overwrite: bool = False) -> Path:
-        """Write the fit's folder, from which `load` gives it back."""
+        """Write the fit's folder, from which `load` gives it back.
+
+        Args:
+            folder: a new or empty folder.
+            overwrite: replace an earlier fit there.
+
+        Example:
+            >>> fit.save("results/reading")
+        """
         with staged_folder(Path(folder), overwrite, kind="fit") as scratch:
             write_fit(self.posterior, self.config.sampler, scratch)
         self.folder = Path(folder)
@@ -102,10 +118,17 @@ class Fit:
     def extend(
         self, *, out: Folder | None = None, overwrite: bool = False, quiet: bool = False, **settings: Any
     ) -> "Fit":
-        """A longer fit, whose chains go on from where these stopped; it is saved only if `out` is given.
+        """A longer fit, which keeps these draws and adds to them. This fit is left as it is.
 
-        It runs until it meets its targets (`min_ess`, `max_psrf`, `max_iterations`), or to a total of
-        `iterations` a chain.
+        Args:
+            out: the folder to write. By default, none.
+            overwrite: replace an earlier fit in `out`.
+            quiet: show no progress.
+            **settings: the targets to run to (`min_ess`, `max_psrf`, `max_iterations`), or a total of
+                `iterations` a chain; and `workers`.
+
+        Example:
+            >>> longer = fit.extend(min_ess=2000)
         """
         return _warned(extend_fit(self, settings, out, overwrite, quiet))
 
@@ -143,6 +166,10 @@ def fit(
             setting of the sampler, such as `engine`, `chains`, `iterations` or `seed`.
 
     Raises `InputError` before sampling for bad input, and warns if the chains do not converge.
+
+    Example:
+        >>> fit = irt_rg.fit(responses="responses.csv", times="times.csv", options=4)
+        >>> fit.guessing.rate, fit.persons.nsmallest(5, "effort")
     """
     if model is None or isinstance(model, str | Mapping):
         settings, frames = read_settings(config, model, **given)
@@ -154,7 +181,16 @@ def fit(
 
 
 def load(folder: Folder) -> Fit:
-    """The fit in `folder`, with no refit."""
+    """A saved fit, with no refit.
+
+    Args:
+        folder: what `irt-rg fit` or `Fit.save` wrote, in this version or an earlier one.
+
+    Raises `InputError` if the folder is not a fit, or if its data or results have changed since.
+
+    Example:
+        >>> irt_rg.load("results/reading").items
+    """
     return Fit(*read_fit(Path(folder)), Path(folder))
 
 
