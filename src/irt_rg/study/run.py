@@ -90,7 +90,9 @@ def _check_size(design: Design) -> None:
 
 
 def _check_memory(responses: int, sampler: SamplerSettings, workers: int) -> None:
-    one_fit = responses * (GENERATING_BYTES + SHARED_BYTES + sampler.chains * CHAIN_BYTES[sampler.engine])
+    one_fit = responses * (
+        GENERATING_BYTES + SHARED_BYTES + sampler.chains * CHAIN_BYTES[sampler.engine or "native"]
+    )
     require_memory(
         workers * (WORKER_BYTES + one_fit), f"fitting with --workers {workers}", "fewer workers or persons"
     )
