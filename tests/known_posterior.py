@@ -7,8 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from irt_rg.analysis.draws import success_given_time
-from irt_rg.model.likelihood import cell_log_likelihood
+from irt_rg.model.likelihood import deviance_and_guesses
 from irt_rg.model.parameters import parameters
 from irt_rg.model.specification import build_model
 from irt_rg.results.result import Posterior
@@ -24,9 +23,19 @@ def known_posterior(model, truth, draws=1, **changes):
         if not table[name].is_personal
     }
     persons = {name: v[None, None] for name, v in values.items() if table[name].is_personal}
-    guess = cell_log_likelihood(model, values)[1]
-    timed = success_given_time(model, values)[0] if model.guesses else None
-    return Posterior(model, population, persons, np.array([0]), None, None, guess, timed, {"converged": True})
+    guess, timed, quick = map(deviance_and_guesses(model, values)[1].get, ("guess", "timed_guess", "quick"))
+    return Posterior(
+        model,
+        population,
+        persons,
+        np.array([0]),
+        None,
+        None,
+        guess,
+        timed,
+        {"converged": True},
+        quick_probability=quick,
+    )
 
 
 def with_data(model, **changes):

@@ -3,9 +3,8 @@ import pytest
 from factories import EVERYTHING, simulate
 from known_posterior import known_posterior
 
-from irt_rg.analysis.draws import on_cells, success_given_time
 from irt_rg.analysis.score_effect import ability_estimates, score_effect
-from irt_rg.model.likelihood import logistic, solution_logit
+from irt_rg.model.likelihood import behaviour_probabilities, logistic, solution_logit
 from irt_rg.model.population import trait_means
 
 
@@ -13,14 +12,14 @@ from irt_rg.model.population import trait_means
 def test_quadrature_matches_importance_sampling(settings):
     simulated = simulate(12, missing=0.2, options=[4, np.inf], **settings)
     model, truth, rng = simulated.model, simulated.truth, np.random.default_rng(0)
-    guess = success_given_time(model, truth)[0]
+    guess = behaviour_probabilities(model, truth, False)["guess"]
     theta = trait_means(model, truth)[:, 0] + rng.normal(size=(20_000, 12))
     persons = {"theta": theta}
     if "gamma" in truth:
         persons["gamma"] = rng.normal(size=(20_000, *truth["gamma"].shape)) * np.sqrt(truth["var_gamma"])
     scored = model.cells.score >= 0
-    cells, share = on_cells(model, scored).cells, guess[scored]
-    right = logistic(solution_logit(on_cells(model, scored), truth | persons))
+    cells, share = model.on_cells(scored).cells, guess[scored]
+    right = logistic(solution_logit(model.on_cells(scored), truth | persons))
     right = share * model.test.chance[cells.item] + (1 - share) * right
     weight = np.exp(np.log(np.where(cells.score == 1, right, 1 - right)) @ np.eye(12)[cells.person])
     weight /= weight.sum(axis=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,18 +13,27 @@ from irt_rg.config.integration import CompareSettings
 from irt_rg.data.dataset import MISSING
 from irt_rg.model.specification import Model
 from irt_rg.results.result import Posterior
-from irt_rg.text import counted, listing
 
 _SAME_TIME = 1e-6  # relative: leaves room for a change of unit, or for a file saved in single precision
 RANKING = ("rank", "elpd_diff", "elpd_diff_se", "elpd_diff_mcse", "dic_diff")
 _PERSON_PARAMETERS = ("theta", "tau", "pi", "zeta", "effort")
 
 
+@dataclass(frozen=True)
+class Obstacle:
+    """Why two likelihoods are of different things: one fit alone models something, or their data differ."""
+
+    kind: Literal["times", "skips", "intervals", "omissions", "item", "page", "person", "values"]
+    cell: str = ""  # "score", "time" or "omission", where the data differ
+    names: tuple[str, ...] = ()  # the items, pages or persons concerned
+    count: int = 0  # of unequal values
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ComparedFits:
     posteriors: Mapping[str, Posterior]  # the first is the reference for differences in estimates
     loos: Mapping[str, Loo]
-    refusals: dict[tuple[int, int], str]  # why two groups, counted from 0, are not ranked together
+    refusals: dict[tuple[int, int], Obstacle]  # why two groups, counted from 0, are not ranked together
     models: pd.DataFrame
     loo: pd.DataFrame
     parameters: pd.DataFrame
@@ -51,16 +60,29 @@ def compare_fits(
     )
 
 
-def why_not_comparable(first: Model, second: Model) -> str | None:
+def why_not_comparable(first: Model, second: Model) -> Obstacle | None:
     """The first difference in what the two model; None if there is none, in any order of rows and columns."""
-    scores = _scores(first), _scores(second)
-    if difference := _difference(*scores, "item", "score"):
-        return f"they are fits of different data ({difference})"
+    if difference := _difference(_scores(first), _scores(second), "item", "score"):
+        return difference
     if first.settings.times != second.settings.times:
-        return "one models the times and the other does not, so their likelihoods are of different things"
+        return Obstacle("times")
     if first.settings.times and (difference := _difference(_times(first), _times(second), "page", "time")):
-        return f"they are fits of different data ({difference})"
+        return difference
+    if first.has_skips != second.has_skips:
+        return Obstacle("skips")
+    if first.settings.times and _difference(_times(first, True), _times(second, True), "page", "time"):
+        return Obstacle("intervals")
+    # With skips, an omission is an outcome of its own, however it is scored.
+    if difference := _difference(_omissions(first), _omissions(second), "item", "omission"):
+        return difference if first.has_skips else Obstacle("omissions")
     return None
+
+
+def _omissions(model: Model) -> pd.DataFrame:
+    """Those that the likelihood holds."""
+    counts = model.data.omitted is not None and (model.has_skips or model.settings.omissions == "wrong")
+    omitted = model.data.omitted if counts else np.zeros(model.data.scores.shape, bool)
+    return _observed(np.where(np.asarray(omitted), 1.0, np.nan), model, model.test.items)
 
 
 def _scores(model: Model) -> pd.DataFrame:
@@ -68,11 +90,13 @@ def _scores(model: Model) -> pd.DataFrame:
     return _observed(np.where(scores == MISSING, np.float32("nan"), scores), model, model.test.items)
 
 
-def _times(model: Model) -> pd.DataFrame:
-    """A page goes by its items, since its own name is only that of a column."""
-    test = model.test
+def _times(model: Model, upper: bool = False) -> pd.DataFrame:
+    """As recorded, or their `upper` bounds as the model takes them. A page goes by its items' names."""
+    test, seconds = model.test, np.asarray(model.data.seconds)
+    if upper and model.settings.intervals:
+        seconds = model.data.clock.bounds(seconds, np.arange(len(test.pages)))[1]
     members = pd.Series(test.items).groupby(test.item_page).agg(lambda items: " + ".join(sorted(items)))
-    return _observed(np.asarray(model.data.seconds), model, tuple(members))
+    return _observed(seconds, model, tuple(members))
 
 
 def _observed(grid: NDArray, model: Model, columns: tuple[str, ...]) -> pd.DataFrame:
@@ -80,29 +104,30 @@ def _observed(grid: NDArray, model: Model, columns: tuple[str, ...]) -> pd.DataF
     return table.dropna(how="all").dropna(how="all", axis=1)
 
 
-def _difference(first: pd.DataFrame, second: pd.DataFrame, column: str, cell: str) -> str | None:
-    for noun, one, other in ((column, first.columns, second.columns), ("person", first.index, second.index)):
-        if len(unshared := one.symmetric_difference(other)):
-            return f"only one has {cell}s for {counted(len(unshared), noun)}: {listing(unshared, 3)}"
+def _difference(
+    first: pd.DataFrame, second: pd.DataFrame, column: Literal["item", "page"], cell: str
+) -> Obstacle | None:
+    if len(unshared := first.columns.symmetric_difference(second.columns)):
+        return Obstacle(column, cell, tuple(unshared))
+    if len(unshared := first.index.symmetric_difference(second.index)):
+        return Obstacle("person", cell, tuple(unshared))
     unequal = ~np.isclose(first, second.reindex_like(first), rtol=_SAME_TIME, atol=0, equal_nan=True)
-    if not unequal.any():
-        return None
-    person = first.index[unequal.any(axis=1)]
-    return f"they differ in {counted(int(unequal.sum()), cell)}, of {listing(person, 3)}"
+    persons = tuple(first.index[unequal.any(axis=1)])
+    return Obstacle("values", cell, persons, int(unequal.sum())) if persons else None
 
 
 def comparable_groups(
     posteriors: Mapping[str, Posterior],
-) -> tuple[list[list[str]], dict[tuple[int, int], str]]:
+) -> tuple[list[list[str]], dict[tuple[int, int], Obstacle]]:
     """The names of the fits in groups that can be ranked, and why each pair of groups cannot."""
     groups: list[list[str]] = []
-    refusals: dict[tuple[int, int], str] = {}
+    refusals: dict[tuple[int, int], Obstacle] = {}
     for name, posterior in posteriors.items():
         reasons = [why_not_comparable(posteriors[group[0]].model, posterior.model) for group in groups]
         if None in reasons:
             groups[reasons.index(None)].append(name)
         else:
-            refusals |= {(k, len(groups)): str(reason) for k, reason in enumerate(reasons)}
+            refusals |= {(k, len(groups)): reason for k, reason in enumerate(reasons) if reason}
             groups.append([name])
     return groups, refusals
 

@@ -1,15 +1,18 @@
 """Joint draws of every parameter, for analyses that go back to the likelihood."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import wraps
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from irt_rg.model.likelihood import class_log_densities, logistic, solution_logit
+from irt_rg.model.behaviours import GUESS
+from irt_rg.model.likelihood import behaviour_log_densities
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.result import Posterior
+from irt_rg.results.tables import scored_cells
 
 
 def once_per_fit[T](analyse: Callable[[Posterior], T]) -> Callable[[Posterior], T]:
@@ -42,18 +45,30 @@ def population_draws(posterior: Posterior, limit: int) -> Iterator[Values]:
         yield {name: np.asarray(draws[position], float) for name, draws in stacked.items()}
 
 
-def on_cells(model: Model, chosen: NDArray[np.bool_]) -> Model:
-    """`model` with only the `chosen` cells, so that the likelihood costs only as much as they do."""
-    return model.on_cells(chosen)
+def with_each_score(model: Model) -> list[Model]:
+    """`model` with every given score set to 0, then to 1, and so on to the test's highest."""
+    cells, given = model.cells, scored_cells(model)
+    scores = (np.where(given, np.int8(k), cells.score) for k in range(model.test.max_score.max() + 1))
+    return [replace(model, cells=replace(cells, score=score)) for score in scores]
 
 
-def success_given_time(model: Model, values: Values) -> tuple[NDArray, NDArray]:
-    """For each cell, with its time seen but not its score: P(guess), and P(a solution that is right)."""
-    right = logistic(solution_logit(model, values))
-    if not model.guesses:
-        return np.zeros_like(right), right
-    solution, guess = class_log_densities(model, values, use_scores=False)
-    return logistic(guess - solution), logistic(solution - guess) * right
+def scores_given_time(variants: list[Model], values: Values) -> tuple[NDArray, NDArray]:
+    """Scores x cells, with each cell's time seen but not its score: P(guess, score) and P(no guess, score).
+
+    `variants` is from `with_each_score`.
+    """
+    densities = [behaviour_log_densities(model, values)[1] for model in variants]
+    joint = np.array([list(by_behaviour.values()) for by_behaviour in densities])
+    joint = np.exp(joint - joint.max(axis=(0, 1)))
+    joint /= joint.sum(axis=(0, 1))
+    is_guess = np.array([name == GUESS.name for name in densities[0]])
+    return joint[:, is_guess].sum(axis=1), joint[:, ~is_guess].sum(axis=1)
+
+
+def recorded_seconds(model: Model) -> NDArray:
+    """The times as the model sees them, and simulates them: where it has limits, none is past its own."""
+    seconds, limits = np.asarray(model.data.seconds), model.data.clock.limits
+    return np.minimum(seconds, limits) if model.settings.intervals and limits is not None else seconds
 
 
 def mean_and_interval(draws: ArrayLike) -> NDArray:

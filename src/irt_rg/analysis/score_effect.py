@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irt_rg.analysis.draws import on_cells
 from irt_rg.data.dataset import MISSING, NONE
 from irt_rg.model.likelihood import logistic, solution_logit
 from irt_rg.model.population import trait_means
@@ -41,7 +40,7 @@ def ability_estimates(model: Model, values: Values, guess: NDArray) -> NDArray:
     log_density = np.tile(-0.5 * grid**2 / variance, (model.n_persons, 1))
     for testlet in np.unique(column):
         chosen = (column == testlet) & (model.cells.score != MISSING)
-        persons, part = _log_likelihood(on_cells(model, chosen), values, guess[chosen], centre, grid)
+        persons, part = _log_likelihood(model.on_cells(chosen), values, guess[chosen], centre, grid)
         if testlet != NONE:
             part = _spread_over_testlet(part, grid, testlet_variance[testlet])
         log_density[persons] += part

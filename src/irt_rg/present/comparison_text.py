@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from irt_rg.analysis.comparison import ComparedFits
+from irt_rg.analysis.comparison import ComparedFits, Obstacle
 from irt_rg.analysis.guessing.check import assess_guessing
 from irt_rg.present.fit_text import wrapped
 from irt_rg.present.guessing_text import headline
@@ -13,7 +13,14 @@ from irt_rg.text import counted, listing, quoted
 CLEAR = 2.0  # standard errors
 SMALL_DIFFERENCE = 4.0  # below this in elpd, the standard error of a difference is not to be trusted
 FEW_PERSONS = 100
-_SHOWN = ("b", "a", "beta", "alpha", "pi", "var_gamma", "var_lambda", "theta", "tau")
+_ONE_SIDED = {
+    "times": "one models the times and the other does not, so their likelihoods are of different things",
+    "skips": "only one models which items were omitted. To rank them, fit both with the same `model.skips`",
+    "intervals": "only one takes rounded or timed-out times as intervals. To rank them, fit both with the "
+    "same `model.intervals` and the same clock",
+    "omissions": "they do not score the same omissions as wrong. Fit both with the same `model.omissions`",
+}
+_SHOWN = ("b", "step", "a", "beta", "alpha", "pi", "var_gamma", "var_lambda", "theta", "tau")
 
 
 def describe_comparison(compared: ComparedFits, folder: Path | None = None) -> str:
@@ -24,6 +31,16 @@ def describe_comparison(compared: ComparedFits, folder: Path | None = None) -> s
     blocks += [wrapped(_diagnostics(compared.models)), _differences(compared)]
     blocks.append([f"Results are in {folder}"] if folder else [])
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def describe_obstacle(found: Obstacle) -> str:
+    if not found.cell:
+        return _ONE_SIDED[found.kind]
+    if found.kind == "values":
+        difference = f"they differ in {counted(found.count, found.cell)}, of"
+    else:
+        difference = f"only one has {found.cell}s for {counted(len(found.names), found.kind)}:"
+    return f"they are fits of different data ({difference} {listing(found.names, 3)})"
 
 
 def _cautions(compared: ComparedFits) -> list[str]:
@@ -40,7 +57,8 @@ def _cautions(compared: ComparedFits) -> list[str]:
 
 def _refusals(compared: ComparedFits, groups: list[pd.DataFrame]) -> list[str]:
     return [
-        f"Cannot rank {listing(groups[first]['model'])} against {listing(groups[second]['model'])}: {reason}."
+        f"Cannot rank {listing(groups[first]['model'])} against {listing(groups[second]['model'])}: "
+        f"{describe_obstacle(reason)}."
         for (first, second), reason in compared.refusals.items()
     ]
 
@@ -102,9 +120,9 @@ def _differences(compared: ComparedFits) -> list[str]:
         **dict.fromkeys(("mean", "min", "max", "correlation", "sd_ratio"), ".3f"),
     }
     lines = [f"Estimates less those of {quoted(reference)}:", *_table(rows, columns, "model")]
-    if len({p.model.settings.discrimination for p in compared.posteriors.values()}) > 1:
+    if len({p.model.fixes_var_theta for p in compared.posteriors.values()}) > 1:
         lines.append(
-            "With discriminations theta has variance 1, so theta and b differ in scale between these fits."
+            "With free slopes theta has variance 1, so theta and b differ in scale between these fits."
         )
     kinds = {p.model.settings.guessing for p in compared.posteriors.values()} - {"none"}
     if "both" in kinds and len(kinds) > 1:
@@ -114,7 +132,7 @@ def _differences(compared: ComparedFits) -> list[str]:
                 "mean rate as in the other fits. Compare `guessed` in items.csv, or `effort`, instead."
             ]
         )
-    if any("different data" in reason for reason in compared.refusals.values()):
+    if any(reason.cell for reason in compared.refusals.values()):
         lines.append("Fits of different data each have their own origin, the mean of their persons.")
     return lines
 

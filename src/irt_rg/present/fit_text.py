@@ -68,9 +68,10 @@ def describe_model(settings: ModelSettings) -> str:
     """The preset's name, with any switch that departs from it."""
     preset = ModelSettings(name=settings.name, features=settings.features)
     changed = [
-        f"{name}: {str(getattr(settings, name)).lower()}"
-        for name in ("times", "testlets", "guessing", "discrimination")
-        if getattr(settings, name) != getattr(preset, name)
+        f"{name}: {str(value).lower()}"
+        for name, value in settings
+        if value != getattr(preset, name)
+        and not name.endswith(("features", "covariates", "residual", "priors"))
     ]
     return f"{settings.name} ({', '.join(changed)})" if changed else settings.name
 
@@ -91,7 +92,8 @@ def _estimates(posterior: Posterior) -> list[str]:
         own, meaning = summary[summary["parameter"] == name], table[name].meaning
         if name == "pi":
             timed = posterior.model.informed_items
-            rows += _range(own[timed], "of the guessing class, on items with their own time")
+            whose = "for a typical person" if posterior.model.guesses_by_person else "of the guessing class"
+            rows += _range(own[timed], f"{whose}, on items with their own time")
             rows += _range(own[~timed], "from responses only")
         elif len(own) <= MOST_LISTED or name.startswith(COEFFICIENTS):
             rows += [(row_name(row), _interval(row), meaning) for _, row in own.iterrows()]

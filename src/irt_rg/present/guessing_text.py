@@ -73,7 +73,7 @@ def other_behaviours(posterior: Posterior) -> list[str]:
             for row in shares.loc[["skips", "disengaged"]].to_dict("records")
         )
         lines.append(f"Rapid skips are another {skips}, so {both} are disengaged in all.")
-    elif model.data.omitted is not None:
+    elif model.data.omitted is not None and model.settings.omissions == "missing":
         omissions = counted(int(model.data.omitted.sum()), "omission")
         lines.append(f"That leaves out {omissions}, whose rapid skips `--model robust-rg` would count.")
     if "quick_solutions" in shares.index:
@@ -135,7 +135,7 @@ def apart(found: GuessClass) -> str:
 
 
 def next_step(posterior: Posterior) -> str:
-    found, rapid = assess_guessing(posterior), getattr(posterior.model.settings, "rapid", False)
+    found, rapid = assess_guessing(posterior), posterior.model.settings.rapid
     if not found or found.is_stated or (rapid and found.verdict == "not converged"):
         return ""  # what to do about convergence is said with it
     cause = "lost times" if found.missed and found.missed.kind == "lost times" else ""

@@ -5,7 +5,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irt_rg.data.dataset import MISSING
-from irt_rg.model.likelihood import logistic
+from irt_rg.model.grouped import group_mean
+from irt_rg.model.maths import logistic
+from irt_rg.model.parameters import SHARE, parameters
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.result import Posterior
 
@@ -30,34 +32,46 @@ def person_quantities(model: Model, values: Values, persons: NDArray | slice = s
     return quantities
 
 
+def scored_cells(model: Model) -> NDArray[np.bool_]:
+    """The cells that may be guesses. An omission that is scored wrong is one, unless it may be a skip."""
+    return model.cells.answered if model.has_skips else model.cells.score != MISSING
+
+
 def counted_cells(model: Model) -> NDArray[np.bool_]:
     """The responses over which shares of guesses and skips are taken."""
-    return model.cells.score != MISSING
+    return scored_cells(model) | (model.cells.omitted & model.has_skips)
 
 
-def effort(model: Model, guess_probability: NDArray) -> NDArray:
-    """For each person, the expected share of their responses that were not guesses; NaN with none."""
-    answered = model.cells.score != MISSING
-    person = model.cells.person[answered]
-    responses = np.bincount(person, minlength=model.n_persons)
-    guesses = np.bincount(person, guess_probability[answered], model.n_persons)
-    return 1 - guesses / np.where(responses > 0, responses, np.nan)
+def behaviour_shares(
+    model: Model, group: NDArray, size: int, guess: NDArray, quick: NDArray | None
+) -> dict[str, NDArray]:
+    """The expected shares of each person's or item's responses; NaN with none."""
+    counted, omitted = counted_cells(model), model.cells.omitted
+    kinds = {"guessed": guess * scored_cells(model)}
+    kinds |= {"skipped": guess * omitted, "disengaged": guess} if model.has_skips else {}
+    kinds |= {} if quick is None else {"quick": quick}
+    return {name: group_mean(group[counted], x[counted], size) for name, x in kinds.items()}
 
 
-def person_table(model: Model, means: Values, sds: Values, guess_probability: NDArray | None) -> pd.DataFrame:
+def person_table(
+    model: Model, means: Values, sds: Values, guess: NDArray | None, quick: NDArray | None = None
+) -> pd.DataFrame:
     """persons.csv, from the moments of `person_quantities`. Without times, tau is there but empty."""
 
     def estimate(name: str) -> dict[str, NDArray | float]:
         return {name: means.get(name, np.nan), f"{name}_sd": sds.get(name, np.nan)}
 
-    columns = {"person": model.data.persons, **estimate("theta"), **estimate("tau")}
-    if guess_probability is not None:
-        columns["effort"] = effort(model, guess_probability)
+    columns, shares = {"person": model.data.persons, **estimate("theta"), **estimate("tau")}, {}
+    if guess is not None:
+        shares = behaviour_shares(model, model.cells.person, model.n_persons, guess, quick)
+        columns["effort"] = 1 - (shares["disengaged"] if model.has_skips else shares.pop("guessed"))
     for name in ("pi", "zeta"):
         if name in sds:
             columns |= estimate(name)
     columns["responses"] = (model.data.scores != MISSING).sum(axis=1)
-    return pd.DataFrame(columns)
+    if model.data.omitted is not None and model.has_skips:
+        columns["omissions"] = model.data.omitted.sum(axis=1)
+    return pd.DataFrame(columns | shares)
 
 
 def item_table(posterior: Posterior) -> pd.DataFrame:
@@ -71,19 +85,23 @@ def item_table(posterior: Posterior) -> pd.DataFrame:
         "page": np.array(test.pages, object)[test.item_page],
         "options": ["" if np.isnan(k) else "open" if np.isinf(k) else f"{k:.0f}" for k in test.options],
         "responses": responses,
-        "proportion_correct": (model.data.scores == 1).sum(axis=0) * share,
+        "proportion_correct": model.data.scores.clip(0).sum(axis=0) / test.max_score * share,
     }
-    rows = dict.fromkeys(("b", "a"), np.arange(len(test.items)))
-    rows |= dict.fromkeys(("beta", "alpha"), test.item_page) | {"pi": rows["b"]}
-    for name, index in rows.items():
-        if name in posterior.draws:
-            estimates = posterior.summary[posterior.summary["parameter"] == name].iloc[index]
+    table |= {"max_score": test.max_score} if model.has_step.any() else {}
+    if model.data.omitted is not None and model.has_skips:
+        table["omissions"] = model.data.omitted.sum(axis=0)
+    rows = {("item",): np.arange(len(test.items)), ("page",): test.item_page}
+    for parameter in sorted(parameters(model).values(), key=lambda each: each.support is SHARE):
+        if parameter.dims in rows:
+            name = parameter.name
+            estimates = posterior.summary[posterior.summary["parameter"] == name].iloc[rows[parameter.dims]]
             table |= {name: estimates["mean"].to_numpy(), f"{name}_sd": estimates["sd"].to_numpy()}
             if name == "pi":
                 table |= {f"pi_{end}": estimates[end].to_numpy() for end in ("q2.5", "q97.5")}
-    if posterior.guess_probability is not None:
-        answered = posterior.guess_probability * (model.cells.score != MISSING)
-        table["guessed"] = np.bincount(model.cells.item, answered, len(test.items)) * share
+    if (guess := posterior.guess_probability) is not None:
+        table |= behaviour_shares(
+            model, model.cells.item, len(test.items), guess, posterior.quick_probability
+        )
         table["pi_source"] = np.where(model.informed_items, FROM_TIMES, FROM_RESPONSES)
     for name, effect in model.testlet_effects.items():
         ratios = posterior.draws[f"ratio_{name}"].mean(axis=(0, 1))
@@ -97,7 +115,7 @@ def guess_table(model: Model, probability: NDArray | None) -> pd.DataFrame:
     A model without guessing gives no rows, since a column of zeros would read as a finding.
     """
     cells = model.cells
-    rows = (cells.score != MISSING) & (probability is not None)
+    rows = scored_cells(model) & (probability is not None)
     return pd.DataFrame(
         {
             "person": pd.Categorical.from_codes(cells.person[rows], pd.Index(model.data.persons)),

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from broken_data import KINDS, broken_data
-from factories import EVERYTHING, simulate, simulation_1
+from factories import ALL_KINDS, EVERYTHING, simulate, simulation_1
 from known_posterior import known_posterior, with_data
 
 import irt_rg
-from irt_rg.analysis.draws import success_given_time
 from irt_rg.analysis.guessing.check import _without_own_score, assess_guessing, class_accuracy
+from irt_rg.model.likelihood import behaviour_probabilities
 from irt_rg.model.specification import build_model
 
 SINGLES = [(1,)] * 12
@@ -27,11 +27,23 @@ def with_class_accuracy(simulated, accuracy):
     return replace(simulated, model=with_data(simulated.model, scores=scores))
 
 
-@pytest.mark.parametrize("settings", [{}, {"guessing": "person"}, EVERYTHING, {"options": [4, np.inf, 2]}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"guessing": "person"},
+        EVERYTHING,
+        ALL_KINDS,
+        ALL_KINDS | {"omissions": "wrong"},
+        {"options": [4, np.inf, 2]},
+    ],
+)
 def test_true_guesses_are_called_guessing_at_their_rate(settings):
     simulated = simulate(1500, missing=0.1, **settings)
     found, cells = assess(simulated), simulated.model.cells
-    counted = simulated.guessed[simulated.model.timed_items[cells.item] & (cells.score >= 0)]
+    counted = (simulated.guessed & cells.answered)[
+        simulated.model.timed_items[cells.item] & (cells.answered | cells.omitted)
+    ]
     assert found.verdict == "guessing"
     assert found.rate == pytest.approx(counted.mean(), abs=4 * np.sqrt(counted.var() / len(counted)))
     assert found.lower < found.rate < found.upper and found.untimed_items == 5
@@ -99,7 +111,10 @@ def test_weights_undo_what_the_draws_saw_of_the_own_score():
     data = replace(simulated.model.data, scores=np.ones((1, 1), np.int8), seconds=np.exp([[1.0]]))
     model = build_model(data, simulated.model.settings)
     speeds = np.array([2.0, 2 - np.sqrt(2 * np.log(5)) / 1.5])  # P(solution | time) is 1/2 and 1/6
-    guess = [success_given_time(model, simulated.truth | {"tau": speeds[[k]]})[0][0] for k in (0, 1)]
+    guess = [
+        behaviour_probabilities(model, simulated.truth | {"tau": speeds[[k]]}, False)["guess"][0]
+        for k in (0, 1)
+    ]
     assert guess == pytest.approx([1 / 2, 5 / 6])
     draws = {"theta": np.zeros((1, 4, 1)), "tau": speeds[[0, 0, 0, 1]].reshape(1, 4, 1)}
     posterior = replace(

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from factories import EVERYTHING, simulate
+from factories import ALL_KINDS, EVERYTHING, simulate
 from known_posterior import known_posterior, with_data, with_switches
 from scipy.stats import binom
 
@@ -24,6 +24,7 @@ def simulated():
 
 def test_true_models_raise_no_more_alarms_than_promised():
     cases = [{}, {"name": "tm-rt"}, {"name": "no-rt"}, {"guessing": "person"}, EVERYTHING, {"missing": 0.6}]
+    cases += [ALL_KINDS, ALL_KINDS | {"omissions": "wrong"}]
     fired = []
     for seed, settings in enumerate(cases * 2):
         true = simulate(300, seed=seed, **settings)
@@ -87,3 +88,13 @@ def test_statistics_match_their_plain_definitions():
     first, second = (x - x.mean(axis=1, keepdims=True))[:, :2].T
     pooled = 2 * first @ second / (first @ first + second @ second)
     assert dependence(x.ravel(), person, np.where(item < 2, 0, -1), 1) == pytest.approx([pooled])
+
+
+def test_omissions_scored_wrong_are_wrong_answers_to_the_checks(simulated):
+    scores = simulated.model.data.scores
+    omitted = (scores == 0) & (np.random.default_rng(0).random(scores.shape) < 0.5)
+    blanks = with_data(simulated.model, scores=np.where(omitted, np.int8(-1), scores), omitted=omitted)
+    assert flags(with_switches(blanks, omissions="wrong"), simulated.truth) == flags(
+        simulated.model, simulated.truth
+    )
+    assert flags(blanks, simulated.truth)["accuracy"]

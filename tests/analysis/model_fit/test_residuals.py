@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from factories import simulate
+from factories import ALL_KINDS, simulate
 from known_posterior import known_posterior, with_data
 
 from irt_rg.analysis.model_fit.residuals import PERSON_LEVEL, item_and_person_fit
@@ -13,12 +13,15 @@ def simulated():
     return simulate(2000, LAYOUT, missing=0.1, truth={"b": np.linspace(-2.5, 2.5, 39)})
 
 
-def test_the_true_model_fits(simulated):
+@pytest.mark.parametrize("settings", [{}, ALL_KINDS, ALL_KINDS | {"omissions": "wrong"}])
+def test_the_true_model_fits(settings):
+    simulated = simulate(2000, LAYOUT, missing=0.1, truth={"b": np.linspace(-2.5, 2.5, 39)}, **settings)
     items, persons = item_and_person_fit(known_posterior(simulated.model, simulated.truth))
     assert not items["flagged"].any()
     assert items["z"].mean() == pytest.approx(0, abs=4 / np.sqrt(39))
     assert items["z"].std() == pytest.approx(1, abs=4 / np.sqrt(2 * 39))
     assert persons["lz"].std() == pytest.approx(1, abs=4 / np.sqrt(2 * 2000))
+    assert persons["time_mean_square"].mean() == pytest.approx(1, abs=4 * persons["time_mean_square"].sem())
     for p in ("score_p", "time_p"):
         assert (persons[p] < PERSON_LEVEL).mean() < PERSON_LEVEL + 4 * np.sqrt(0.05 * 0.95 / 2000)
 

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from factories import simulate
+from factories import ROBUST, simulate
 from known_posterior import known_posterior, with_data
 from scipy.special import ndtr, ndtri
 
-from irt_rg.analysis.timing.limits import EVERYONE, curves_table, limits_table, time_needed
+from irt_rg.analysis.timing.limits import EVERYONE, curves_table, limits_table, time_needed, time_on_record
 from irt_rg.data.booklets import OWN_SETS, find_booklets, pages_met
 
 SHARES = np.array([0.1, 0.5, 0.9, 0.99])
@@ -36,7 +36,9 @@ def test_one_page_is_log_normal():
     assert need.share_within([1e-9, 1e9])[0] == pytest.approx([0, 1], abs=1e-6)
 
 
-@pytest.mark.parametrize("settings", [{}, {"person_covariates": "~ group + age"}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"person_covariates": "~ group + age + (1|school)", "time_family": "heavy-tailed"}]
+)
 def test_it_is_the_time_of_persons_who_never_guess(settings):
     truth = {"var_lambda": 0.5, "effect_tau": [1.0, 0.3]}
     effortful = simulate(20_000, name="tm-rt", truth=truth if settings else {"var_lambda": 0.5}, **settings)
@@ -79,3 +81,15 @@ def test_intervals_hold_the_uncertainty_of_the_parameters_and_no_simulation_nois
     assert table.loc["share", "minutes"] == pytest.approx(mean[2], rel=0.01)
     curve = curves_table(needs)["share"]
     assert curve.is_monotonic_increasing and curve.iloc[0] < 0.01 and curve.iloc[-1] > 0.99
+
+
+def test_the_record_with_rapid_missing_and_timed_out_times_redrawn_gives_the_same():
+    simulated = simulate(10_000, missing=0.05, clock=(0.0, 70), **ROBUST)
+    posterior = known_posterior(simulated.model, simulated.truth)
+    booklets = find_booklets(pages_met(simulated.model.data))
+    limits = time_needed(posterior, booklets)[0].limit_for(SHARES)[0]
+    filled, raw = (
+        time_on_record(posterior, booklets, rapid)[0].share_within(limits)[0] for rapid in (True, False)
+    )
+    error = np.sqrt(SHARES * (1 - SHARES) * 3 / 10_000)  # the sample's, the bootstrap's and the simulation's
+    assert (np.abs(filled - SHARES) < 4 * error).all() and raw[1] > 0.5 + 4 * error[1]

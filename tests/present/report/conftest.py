@@ -12,7 +12,7 @@ def quick_posterior():
 
     def run(model=None, **settings):
         sampler = SamplerSettings(engine="native", chains=2, burn_in=60, iterations=30, workers=1)
-        model = model or simulate(120, **settings).model
+        model = model or simulate(**{"persons": 120} | settings).model
         posterior = sample(model, sampler)
         posterior.run.update(converged=True, warnings=check_model(model))
         return posterior

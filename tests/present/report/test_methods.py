@@ -1,11 +1,11 @@
 import re
 
 import pytest
-from factories import EVERYTHING, FLAT_PI, simulate
+from factories import ALL_KINDS, EVERYTHING, FLAT_PI, simulate
 
 from irt_rg.config.priors import Priors
 from irt_rg.present.report.evidence import Evidence
-from irt_rg.present.report.methods import methods, priors_sentence
+from irt_rg.present.report.methods import RAPID_PRIORS, methods, priors_sentence
 
 
 @pytest.mark.parametrize(
@@ -32,8 +32,11 @@ def test_the_priors_are_those_of_the_fit(settings, said, unsaid):
 
 
 def test_every_prior_setting_can_be_named():
-    text = " ".join(priors_sentence(simulate(10, **s).model) for s in ({"discrimination": True}, EVERYTHING))
-    assert set(re.findall(r"(\w+) ~", text)) | {"covariance", "untimed_pi_sd"} == set(Priors.model_fields)
+    cases = {"discrimination": True}, EVERYTHING, ALL_KINDS
+    text = " ".join(priors_sentence(simulate(30, **settings).model) for settings in cases)
+    in_words = {"covariance", "untimed_pi_sd", *RAPID_PRIORS}
+    assert set(Priors.model_fields) - in_words <= set(re.findall(r"\w+", text))
+    assert all(words in text for words, _ in RAPID_PRIORS.values())
 
 
 @pytest.mark.parametrize("settings", [{"name": "rasch"}, EVERYTHING])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from factories import EVERYTHING, FLAT_PI, simulate
+from factories import ALL_KINDS, EVERYTHING, FLAT_PI, simulate
 from known_posterior import with_data
 
 from irt_rg.present.progress import Progress
@@ -32,6 +32,7 @@ CASES = {
     "only shared pages": ({"layout": [(3,), (4,)]}, NO_RATE - {"thresholds"}),
     "one testlet": ({"layout": [(1, 1)]}, FULL),
     "sparse": ({"missing": 0.85}, NO_RATE),
+    "robust": (ALL_KINDS | {"persons": 250}, FULL | {"effects"}),
     "everything": (EVERYTHING, FULL | {"effects"}),
 }
 
@@ -69,7 +70,7 @@ def test_each_model_gets_its_sections(evidence_of, tmp_path, case, drawn):
     if drawn:
         blocks = [summary.chart(evidence), *(block for section in sections for block in section.blocks)]
         charts = [block for block in blocks if isinstance(block, Chart)]
-        assert "traces" in draw_charts(charts, tmp_path / "figures", ["png"], Progress())
+        assert "traces" in draw_charts(charts, tmp_path / "figures", ["png"], Progress("", 0, 0, True))
 
 
 @pytest.mark.filterwarnings("error")
@@ -90,7 +91,7 @@ def test_a_class_that_is_not_guessing_is_never_called_guesses(evidence_of):
     evidence = evidence_of(with_data(simulated.model, scores=scores))
     findings = findings_of(evidence)
     assert "not at chance" in findings["Guessing"].headline and findings["Guessing"].tone == "warning"
-    assert "takes the class for guesses" in findings["Time limit"].headline
+    assert "full effort" not in findings["Time limit"].headline
     assert "Where" not in findings and "Who" not in findings
     assert "--model robust-rg" in findings["Guessing"].detail and "%" not in findings["How much"].headline
     assert not re.search("are rapid guesses|the guesses|share of guesses", words(evidence))
@@ -145,7 +146,7 @@ def time_finding(evidence):
 @pytest.mark.filterwarnings("error")
 def test_a_page_with_no_times_is_left_out_of_the_time_needed(first_item_untimed):
     evidence = first_item_untimed
-    assert "This leaves out i01." in time_finding(evidence).headline
+    assert "This leaves out i01," in time_finding(evidence).headline
     assert list(evidence.limits["pages"]) == [7] * 3
     # Only the prior speaks of that page, so no value of its parameters may matter.
     draws = {name: x.copy() for name, x in evidence.posterior.draws.items()}
@@ -154,13 +155,14 @@ def test_a_page_with_no_times_is_left_out_of_the_time_needed(first_item_untimed)
     assert other.limits.equals(evidence.limits)
 
 
-def test_a_time_limit_from_misfitting_times_is_set_beside_the_record(evidence_of):
+def test_a_time_limit_that_the_checks_reject_gives_way_to_the_record(evidence_of):
     model = simulate(400, [(1,)] * 6, name="tm-rt").model
-    assert time_finding(evidence_of(model)).tone == "plain"
+    assert set(evidence_of(model).limits["basis"]) == {"model"}
     seconds = 60 * np.random.default_rng(0).random(model.data.seconds.shape) ** 2
-    finding = time_finding(evidence_of(with_data(model, seconds=seconds)))
-    assert "may be far off" in finding.headline and finding.tone == "warning"
-    assert finding.detail.endswith(f"took at most {np.quantile(seconds.sum(axis=1), 0.9) / 60:.1f}.")
+    evidence = evidence_of(with_data(model, seconds=seconds))
+    limit = evidence.limits.iloc[-1]
+    assert limit["basis"] == "record" and "recorded times" in time_finding(evidence).detail
+    assert limit["minutes_lower"] < np.quantile(seconds.sum(axis=1), 0.9) / 60 < limit["minutes_upper"]
 
 
 @pytest.mark.parametrize("residual", [False, True])

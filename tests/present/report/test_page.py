@@ -58,7 +58,7 @@ def written(quick_posterior, tmp_path_factory):
     items = (*ODD_NAMES, *(f"長文読解の問題・第{number}問" for number in range(190)))
     test = replace(model.test, name=ODD_NAMES[2], items=items, pages=items, testlets=tuple(ODD_NAMES))
     model = with_data(model, test=test, persons=(*ODD_NAMES, *model.data.persons[10:]))
-    folder, progress = tmp_path_factory.mktemp("page") / "report", Heard()
+    folder, progress = tmp_path_factory.mktemp("page") / "report", Heard("", 0, 0, True)
     folder.mkdir()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(figures, "_fonts", lambda: ["DejaVu Sans"])

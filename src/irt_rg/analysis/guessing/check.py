@@ -16,14 +16,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri
 
-from irt_rg.analysis.draws import joint_draws, on_cells, once_per_fit, success_given_time
+from irt_rg.analysis.draws import (
+    joint_draws,
+    once_per_fit,
+    recorded_seconds,
+    scores_given_time,
+    with_each_score,
+)
 from irt_rg.analysis.guessing.extent import guess_extent, rated_cells
-from irt_rg.data.dataset import MISSING
 from irt_rg.model.generate import draw_data
 from irt_rg.model.grouped import group_mean
-from irt_rg.model.likelihood import solution_log_time
+from irt_rg.model.likelihood import solution_times
 from irt_rg.model.specification import Model
+from irt_rg.model.times import LogNormal
 from irt_rg.results.result import Posterior
+from irt_rg.results.tables import scored_cells
 
 type Verdict = Literal[
     "guessing",
@@ -145,14 +152,14 @@ def assess_guessing(posterior: Posterior) -> GuessClass | None:
     if probability is None:
         return None
     cells, informed = model.cells, model.informed_items
-    scored, timed = cells.score != MISSING, informed[cells.item]
+    scored, timed = scored_cells(model), informed[cells.item]
     untimed = probability[scored & ~timed]
     found = GuessClass(
         "unchecked",
         untimed_items=int((~informed).sum()),
         untimed_share=float(untimed.mean(dtype=float)) if len(untimed) else None,
     )
-    if (checkable := scored & ~np.isnan(cells.log_time)).any():
+    if (checkable := scored & cells.timed).any():
         seconds, usual = np.exp(cells.log_time), _usual_seconds(posterior, checkable)[cells.item]
         guesses, rated = guess_extent(posterior).test.loc["guesses"], rated_cells(model).sum()
         found = replace(
@@ -206,10 +213,7 @@ def _judge_members(found: GuessClass, posterior: Posterior) -> Verdict:
     # Scores hardly test the members whose times a solution might have. They rest on the times' shape,
     # which a log-normal cannot adapt: where it is wrong, the class takes up the difference.
     slow = found.slow_share > MOST_SLOW
-    rigid = (
-        found.overlap > MOST_OVERLAP
-        and getattr(posterior.model.settings, "time_family", "log-normal") == "log-normal"
-    )
+    rigid = found.overlap > MOST_OVERLAP and posterior.model.time_family is LogNormal
     misfit = (slow or rigid) and _times_misfit(posterior)
     if slow and misfit:
         return "slow members"
@@ -235,13 +239,12 @@ def _without_own_score(posterior: Posterior, model: Model) -> tuple[NDArray, NDA
     `timed_guess_probability` drops the score from the last step only: the draws of the person's speed,
     ability and propensity have still seen it. Weights of 1 / P(score | time, draw) undo that.
     """
-    chance, right = model.test.chance[model.cells.item], model.cells.score == 1
-    sums = np.zeros((3, len(right)))
+    variants, cells = with_each_score(model), np.arange(len(model.cells.item))
+    full_credit, sums = model.test.max_score[model.cells.item], np.zeros((3, len(cells)))
     for values in joint_draws(posterior, DRAWS):
-        guess, solved = success_given_time(model, values)
-        success = guess * chance + solved
-        weight = 1 / np.maximum(np.where(right, success, 1 - success), 1e-12)
-        sums += weight, weight * guess, weight * solved
+        guess, solved = scores_given_time(variants, values)
+        weight = 1 / np.maximum((guess + solved)[model.cells.score, cells], 1e-12)
+        sums += weight, weight * guess.sum(axis=0), weight * solved[full_credit, cells]
     return sums[1] / sums[0], sums[2] / sums[0]
 
 
@@ -249,7 +252,7 @@ def _mark(posterior: Posterior, checkable: NDArray[np.bool_], usual: NDArray) ->
     assert posterior.timed_guess_probability is not None and posterior.guess_probability is not None
     model, cells = posterior.model, posterior.model.cells
     candidate = checkable & (posterior.timed_guess_probability > CANDIDATE)
-    guess, solved = _without_own_score(posterior, on_cells(model, candidate))
+    guess, solved = _without_own_score(posterior, model.on_cells(candidate))
     chosen, solved, guess = np.flatnonzero(candidate)[guess > 0.5], solved[guess > 0.5], guess[guess > 0.5]
     if not len(chosen):
         return None
@@ -281,14 +284,14 @@ def _missed(posterior: Posterior, answered: NDArray[np.bool_], usual: NDArray) -
     outside = answered & (posterior.timed_guess_probability < 0.5)
     fast = outside & (np.exp(cells.log_time) < np.minimum(FAST_RATIO * usual, _rapid(usual)))
     rushes = group_mean(cells.person[answered], fast[answered], model.n_persons) > 0.5
-    ordinary = outside & ~fast & ~np.isnan(cells.log_time)
+    ordinary = outside & ~fast & cells.timed
     solved = np.nan_to_num(group_mean(cells.item[ordinary], right[ordinary], len(model.test.items)))[
         cells.item
     ]
     for kind, chosen in (
         ("fast persons", fast & rushes[cells.person]),
         ("fast responses", fast),
-        ("lost times", outside & np.isnan(cells.log_time)),
+        ("lost times", outside & ~cells.timed),
     ):
         counted = posterior.timed_guess_probability[chosen].sum()
         if chosen.sum() - counted < max(FEWEST_MARKED, TOLERANCE * answered.sum()):
@@ -305,12 +308,12 @@ def _missed(posterior: Posterior, answered: NDArray[np.bool_], usual: NDArray) -
 def _times_misfit(posterior: Posterior) -> bool:
     """A chi-square test of the log times, less their expected values, against simulated ones."""
     model, rng = posterior.model, np.random.default_rng(0)
-    own = ~np.isnan(model.cells.log_time)
-    person, page = model.cells.person[own], model.test.item_page[model.cells.item[own]]
+    own = model.cells.timed
+    person, page = model.cells.person[own], model.cells.page[own]
     edges, counts = None, []
     for values in joint_draws(posterior, REPLICATES):
-        expected = solution_log_time(model, values, person, page)
-        both = model.data.seconds, draw_data(model, values, rng)[0].seconds
+        expected = solution_times(model, values, person, page).location
+        both = recorded_seconds(model), draw_data(model, values, rng)[0].seconds
         residuals = [np.log(np.asarray(seconds)[person, page]) - expected for seconds in both]
         edges = np.quantile(residuals, TIME_BINS) if edges is None else edges
         counts.append([np.bincount(np.searchsorted(edges, x), minlength=len(edges) + 1) for x in residuals])

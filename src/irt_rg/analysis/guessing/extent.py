@@ -5,6 +5,7 @@ and its variance from joint draws: that of the expected share, plus that of the 
 Its interval is that of the beta distribution with these moments, to the nearest whole response.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,18 +13,18 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from irt_rg.analysis.draws import joint_draws, on_cells, once_per_fit
+from irt_rg.analysis.draws import joint_draws, once_per_fit
+from irt_rg.data.dataset import NONE
+from irt_rg.model.behaviours import GUESS, QUICK
 from irt_rg.model.grouped import ratio
-from irt_rg.model.likelihood import cell_log_likelihood
-from irt_rg.model.specification import Model
+from irt_rg.model.likelihood import behaviour_probabilities
+from irt_rg.model.specification import Model, Values
 from irt_rg.results.result import Posterior
-from irt_rg.results.tables import counted_cells
+from irt_rg.results.tables import counted_cells, scored_cells
 
 DRAWS = 120
 NEGLIGIBLE = 1e-6  # a cell with a lower probability adds nothing to a variance
 MOST_POSITIONS = 20
-
-type Grouping = tuple[NDArray, NDArray, pd.Index]  # each cell's group, whether it counts, and their names
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,55 +53,72 @@ def rated_cells(model: Model) -> NDArray[np.bool_]:
 
 @once_per_fit
 def guess_extent(posterior: Posterior) -> Extent:
-    model, probability = posterior.model, posterior.guess_probability
-    assert probability is not None
+    model, guess, quick = posterior.model, posterior.guess_probability, posterior.quick_probability
+    assert guess is not None
     cells, counted, rated = model.cells, counted_cells(model), rated_cells(model)
     position, places = _positions(model)
-    groupings: list[Grouping] = [
-        ((cells.score < 0).astype(np.intp), rated, pd.Index(["guesses", "skips"])),
-        (np.zeros_like(cells.item), rated, pd.Index(["disengaged"])),
-        (cells.item, counted, pd.Index(model.test.items)),
-        (cells.person, counted, pd.Index(model.data.persons)),
-        (position.clip(0), rated & (position >= 0), places),
+
+    def overall(name: str, probability: NDArray, behaviour: str, among: NDArray) -> _Tally:
+        return _Tally(np.where(rated, 0, NONE), [name], probability, behaviour, among)
+
+    test = [overall("guesses", guess, GUESS.name, scored_cells(model))]
+    test += [overall("skips", guess, GUESS.name, cells.omitted)] * model.has_skips
+    test += [overall("disengaged", guess, GUESS.name, rated)]
+    test += [] if quick is None else [overall("quick_solutions", quick, QUICK.name, rated)]
+    by = [
+        _Tally(np.where(chosen, group, NONE), names, guess, GUESS.name, chosen)
+        for group, names, chosen in (
+            (cells.item, model.test.items, counted),
+            (cells.person, model.data.persons, counted),
+            (position, places, rated),
+        )
     ]
-    active = counted & (probability > NEGLIGIBLE)
-    part, draws = on_cells(model, active), 0
-    moments = [np.zeros((3, len(names))) for *_, names in groupings]
-    members = [(group[active][chosen[active]], chosen[active]) for group, chosen, _ in groupings]
+    active = np.flatnonzero(counted & (guess + (0 if quick is None else quick) > NEGLIGIBLE))
+    part = model.on_cells(active)
     for values in joint_draws(posterior, DRAWS):
-        drawn, draws = cell_log_likelihood(part, values)[1], draws + 1
-        for sums, (group, chosen) in zip(moments, members, strict=True):
-            own = np.asarray(drawn)[chosen]
-            expected = np.bincount(group, own, sums.shape[1])
-            sums += expected, expected**2, np.bincount(group, own * (1 - own), sums.shape[1])
-
-    tables = []
-    for (first, second, within), (group, chosen, names) in zip(moments, groupings, strict=True):
-        variance = (second - first**2 / draws) / max(draws - 1, 1) + within / draws
-        count, total = (np.bincount(group[chosen], x, len(names)) for x in (None, probability[chosen]))
-        tables.append(_shares(total, variance, count if tables else np.full(2, rated.sum())).set_axis(names))
-    return Extent(pd.concat(tables[:2]).drop("skips"), *tables[2:])
+        probabilities = behaviour_probabilities(part, values)
+        for tally in test + by:
+            tally.add(active, probabilities)
+    return Extent(pd.concat([tally.table() for tally in test]), *(tally.table() for tally in by))
 
 
-def _shares(total: NDArray, variance: NDArray, count: NDArray) -> pd.DataFrame:
-    """From the mean and variance of a number of responses, out of `count`."""
-    share = ratio(total, count)
-    mean = share.clip(1e-9, 1 - 1e-9)
-    size = np.maximum(ratio(mean * (1 - mean) * count**2.0, np.maximum(variance, 1e-6)) - 1, 1e-3)
-    lower, upper = (
-        ratio(np.round(count * betaincinv(mean * size, (1 - mean) * size, end)), count)
-        for end in (0.025, 0.975)
-    )
-    ends = {"lower": np.minimum(lower, share), "upper": np.maximum(upper, share)}
-    return pd.DataFrame({"responses": count, "share": share} | ends)
+class _Tally:
+    """How many of each group's cells are `among` some and have a behaviour: its moments over draws."""
+
+    def __init__(
+        self, group: NDArray, names: Sequence[str], probability: NDArray, behaviour: str, among: NDArray
+    ) -> None:
+        self.slot, self.names, self.behaviour, self.among = group - NONE, names, behaviour, among
+        self.count, self.mean = (self._sums(x, slice(None)) for x in (None, probability * among))
+        self.draws, self.moments = 0, np.zeros((3, len(names)))
+
+    def add(self, cells: NDArray, probabilities: Values) -> None:
+        own = probabilities[self.behaviour] * self.among[cells]
+        expected = self._sums(own, cells)
+        self.moments += expected, expected**2, self._sums(own * (1 - own), cells)
+        self.draws += 1
+
+    def table(self) -> pd.DataFrame:
+        (first, second, within), count = self.moments / self.draws, self.count
+        variance = (second - first**2) * self.draws / max(self.draws - 1, 1) + within
+        share = ratio(self.mean, count)
+        mean = share.clip(1e-9, 1 - 1e-9)
+        size = np.maximum(mean * (1 - mean) * count**2.0 / np.maximum(variance, 1e-6) - 1, 1e-3)
+        ends = betaincinv(mean * size, (1 - mean) * size, [[0.025], [0.975]])
+        lower, upper = np.round(count * ends) / np.maximum(count, 1)
+        columns = {"share": share, "lower": np.minimum(lower, share), "upper": np.maximum(upper, share)}
+        return pd.DataFrame({"responses": count} | columns, pd.Index(self.names))
+
+    def _sums(self, weights: NDArray | None, cells: NDArray | slice) -> NDArray:
+        return np.bincount(self.slot[cells], weights, len(self.names) + 1)[1:]
 
 
-def _positions(model: Model) -> tuple[NDArray, pd.Index]:
-    """Each cell's group of positions, or -1, and their names."""
+def _positions(model: Model) -> tuple[NDArray, list[str]]:
+    """Each cell's group of positions, or NONE, and their names."""
     cells, known = model.cells, model.data.positions
     position = np.full(len(cells.item), np.nan) if known is None else known[cells.person, cells.item]
     distinct = np.unique(position[np.isfinite(position)])
     width = max(-(-len(distinct) // MOST_POSITIONS), 1)
     ends = (distinct[k : k + width][[0, -1]] for k in range(0, len(distinct), width))
     names = [f"{first:.4g}" if first == last else f"{first:.4g}-{last:.4g}" for first, last in ends]
-    return np.where(np.isfinite(position), np.searchsorted(distinct, position) // width, -1), pd.Index(names)
+    return np.where(np.isfinite(position), np.searchsorted(distinct, position) // width, NONE), names

@@ -4,7 +4,7 @@ Each replicate has new persons from the fitted population, with the real pattern
 the fitted persons would let their testlet effects reproduce any dependence, and blunt the checks.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from irt_rg.analysis.draws import population_draws
+from irt_rg.analysis.draws import population_draws, recorded_seconds
 from irt_rg.analysis.model_fit.statistics import DataStatistics
 from irt_rg.model.generate import draw_data
 from irt_rg.model.population import draw_persons
@@ -46,6 +46,10 @@ class Check:
 def predictive_checks(posterior: Posterior, seed: int = 0) -> dict[str, Check]:
     """The checks that apply to this test and model, by name."""
     model, rng = posterior.model, np.random.default_rng(seed)
+    data = replace(model.data, seconds=recorded_seconds(model)) if model.settings.times else model.data
+    if data.omitted is not None and model.settings.omissions == "wrong" and not model.has_skips:
+        data = replace(data, scores=np.where(data.omitted, np.int8(0), data.scores))
+        model = replace(model, cells=replace(model.cells, omitted=np.zeros_like(model.cells.omitted)))
     statistics = DataStatistics(model)
     count = int(np.clip(SIMULATED_CELLS // len(model.cells.item), FEWEST_REPLICATES, MOST_REPLICATES))
     replicates = [
@@ -54,6 +58,6 @@ def predictive_checks(posterior: Posterior, seed: int = 0) -> dict[str, Check]:
     ]
     checks = [
         Check(name, statistics.labels[name], observed, np.array([each[name] for each in replicates]))
-        for name, observed in statistics(model.data).items()
+        for name, observed in statistics(data).items()
     ]
     return {check.name: check for check in checks if np.isfinite(check.observed).any() and len(check.table)}

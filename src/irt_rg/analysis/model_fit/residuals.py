@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import chdtrc, ndtri
 
-from irt_rg.analysis.draws import joint_draws, success_given_time
-from irt_rg.data.dataset import MISSING
+from irt_rg.analysis.draws import joint_draws, scores_given_time, with_each_score
 from irt_rg.model.grouped import group_mean, ratio
-from irt_rg.model.likelihood import logit, solution_log_time
+from irt_rg.model.likelihood import SOLUTION, behaviour_probabilities, solution_times
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.result import Posterior
+from irt_rg.results.tables import scored_cells
 
 DRAWS = 60
 INFIT_RANGE = (0.9, 1.1)
@@ -25,16 +25,15 @@ PERSON_LEVEL = 0.05
 def item_and_person_fit(posterior: Posterior) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Items: infit, outfit, z and a flag. Persons: lz and p for scores, and a mean square and p for times."""
     model = posterior.model
-    scored = model.cells.score != MISSING
-    person, item, score = (x[scored] for x in (model.cells.person, model.cells.item, model.cells.score))
-    items, persons = [], []
+    answered, rng = model.on_cells(scored_cells(model)), np.random.default_rng(0)
+    variants, cells, items, persons = with_each_score(answered), answered.cells, [], []
     for values in joint_draws(posterior, DRAWS):
-        chance = model.test.chance[model.cells.item]
-        guess, solved = success_given_time(model, values)
-        success = (solved + (guess * chance if model.guesses else 0))[scored].clip(1e-4, 1 - 1e-4)
-        items.append(mean_squares(score, success, item, len(model.test.items)))
-        of_scores = standardised_likelihood(score, success, person, model.n_persons)
-        of_times = _time_fit(model, values, guess) if model.settings.times else ()
+        probabilities = np.add(*scores_given_time(variants, values))
+        possible = np.arange(len(variants))[:, None] <= model.test.max_score[cells.item]
+        probabilities = np.maximum(probabilities, 1e-4) * possible
+        items.append(mean_squares(cells.score, probabilities, cells.item, len(model.test.items)))
+        of_scores = standardised_likelihood(cells.score, probabilities, cells.person, model.n_persons)
+        of_times = _time_fit(model, values, rng) if model.settings.times else ()
         persons.append(np.array([*of_scores, *of_times], np.float32))
 
     infit, outfit, z = np.mean(items, axis=0)
@@ -46,41 +45,49 @@ def item_and_person_fit(posterior: Posterior) -> tuple[pd.DataFrame, pd.DataFram
     return pd.DataFrame(item_fit), pd.DataFrame({"person": model.data.persons} | person_fit)
 
 
-def mean_squares(score: NDArray, success: NDArray, item: NDArray, n_items: int) -> NDArray:
-    """Rows for infit, outfit and the z of infit; a column for each item."""
-    squared, variance = (score - success) ** 2, success * (1 - success)
+def mean_squares(score: NDArray, probabilities: NDArray, item: NDArray, n_items: int) -> NDArray:
+    """Rows for infit, outfit and the z of infit, by item. `probabilities` is scores x cells."""
+    deviation, variance, fourth = _centred(np.arange(len(probabilities))[:, None], score, probabilities, 4)
     observed, expected, spread = (
-        np.bincount(item, x, n_items) for x in (squared, variance, variance * (1 - 4 * variance))
+        np.bincount(item, x, n_items) for x in (deviation**2, variance, fourth - variance**2)
     )
-    outfit = group_mean(item, squared / variance, n_items)
-    return np.array([ratio(observed, expected), outfit, ratio(observed - expected, np.sqrt(spread))])
+    outfit = group_mean(item, deviation**2 / variance, n_items)
+    return np.array([ratio(observed, expected), outfit, ratio(observed - expected, np.sqrt(spread.clip(0)))])
 
 
-def standardised_likelihood(score: NDArray, success: NDArray, person: NDArray, n_persons: int) -> NDArray:
+def standardised_likelihood(
+    score: NDArray, probabilities: NDArray, person: NDArray, n_persons: int
+) -> NDArray:
     """Rows for lz, each person's log likelihood in SDs from its expectation, and for its lower tail.
 
     lz is skewed, and a normal tail flags too many; this one is of a chi-square with the same skewness.
     """
-    odds = logit(success)
-    second = success * (1 - success) * odds**2
-    centred, variance, third = (
-        np.bincount(person, x, n_persons)
-        for x in ((score - success) * odds, second, second * odds * (1 - 2 * success))
-    )
+    by_cell = _centred(np.log(probabilities + 1e-30), score, probabilities, 3)
+    centred, variance, third = (np.bincount(person, x, n_persons) for x in by_cell)
     lz, df = ratio(centred, np.sqrt(variance)), ratio(8 * variance**3, third**2)
     return np.array([lz, chdtrc(df, np.maximum(df - lz * np.sqrt(2 * df), 0))])
 
 
-def _time_fit(model: Model, values: Values, guess: NDArray) -> tuple[NDArray, NDArray]:
-    """Each person's mean squared time residual under solution behaviour, and its chi-square tail."""
-    cells, shared = model.cells, model.shared_times
-    own = ~np.isnan(cells.log_time)
-    person = np.concatenate([cells.person[own], shared.person])
-    page = np.concatenate([model.test.item_page[cells.item[own]], shared.page])
-    log_time = np.concatenate([cells.log_time[own], shared.log_time])
-    weight = np.concatenate([1 - guess[own], np.ones(len(shared.page))])
-    residual = (log_time - solution_log_time(model, values, person, page)) * values["alpha"][page]
-    total, count = (np.bincount(person, x, model.n_persons) for x in (weight * residual**2, weight))
-    tail = chdtrc(np.maximum(count, 1), total)  # who guessed throughout has no solution times to misfit
-    has_times = np.bincount(person, minlength=model.n_persons) > 0
-    return np.where(has_times, total / np.maximum(count, 1), np.nan), np.where(has_times, tail, np.nan)
+def _centred(value: NDArray, score: NDArray, probabilities: NDArray, order: int) -> tuple[NDArray, ...]:
+    """Of a value for each score: the observed one less its mean, its variance, and a higher moment."""
+    centred = value - (probabilities * value).sum(axis=0)
+    second = probabilities * centred * centred
+    higher = second * centred * (centred if order == 4 else 1)
+    return centred[score, np.arange(len(score))], second.sum(axis=0), higher.sum(axis=0)
+
+
+def _time_fit(model: Model, values: Values, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
+    """Each person's mean square of their solution times' normal scores, and its chi-square tail."""
+    solving = behaviour_probabilities(model, values)[SOLUTION] * model.cells.timed
+    total, count = np.zeros((2, model.n_persons))
+    for seen, weight in ((model.cells, solving), (model.shared_times, np.ones(len(model.shared_times.page)))):
+        times = solution_times(model, values, seen.person, seen.page)
+        place = times.cdf(np.nan_to_num(seen.log_time))
+        if seen.bounds is not None:  # a random place within an interval keeps the scores normal
+            lower, upper = times.cdf(np.nan_to_num(seen.bounds.T))
+            place = np.where(seen.is_interval, lower + (upper - lower) * rng.random(len(place)), place)
+        total += np.bincount(seen.person, weight * ndtri(place.clip(1e-15, 1 - 1e-15)) ** 2, model.n_persons)
+        count += np.bincount(seen.person, weight, model.n_persons)
+    count = np.maximum(count, 1)  # who guessed throughout has no solution times to misfit
+    has_times = np.isfinite(np.asarray(model.data.seconds)).any(axis=1)
+    return np.where(has_times, total / count, np.nan), np.where(has_times, chdtrc(count, total), np.nan)

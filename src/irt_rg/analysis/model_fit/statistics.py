@@ -11,6 +11,7 @@ from irt_rg.model.specification import Model
 
 SCORE_BINS = 10
 TIME_QUANTILES = {"fast_times": 0.05, "median_times": 0.5, "slow_times": 0.95}
+TOTAL_QUANTILES = {"median": 0.5, "90th percentile": 0.9}
 SPEED_EDGES = ("1/16", "1/8", "1/4", "1/2", "1", "2", "4")  # times, as multiples of the item's median
 LOG_SPEED_EDGES = np.log(2.0) * np.arange(-4, 3)
 FAST = np.log(1 / 4)
@@ -18,18 +19,12 @@ FEWEST_IN_BIN = 20
 
 
 class DataStatistics:
-    """Called on any data with the missing cells of `model.data`, it gives each statistic by name."""
+    """Called on any data in the cells of `model`, it gives each statistic by name."""
 
     def __init__(self, model: Model) -> None:
-        data, test = model.data, model.test
-        self.test, self.n_persons = test, model.n_persons
-        self.scored = np.nonzero(data.scores != MISSING)
-        self.timed = None
-        if model.settings.times and data.seconds is not None:
-            self.timed = np.nonzero(np.isfinite(data.seconds))
-        cells = model.cells
-        both = (cells.score != MISSING) & ~np.isnan(cells.log_time)
-        self.own = cells.person[both], cells.item[both]
+        test, cells = model.test, model.cells
+        self.test, self.n_persons, self.cells = test, model.n_persons, cells
+        self.timed = np.nonzero(np.isfinite(np.asarray(model.data.seconds))) if model.settings.times else None
         edges = [f"{100 * k // SCORE_BINS}" for k in range(SCORE_BINS + 1)]
         speeds = (f"< {SPEED_EDGES[0]}", *map("-".join, pairwise(SPEED_EDGES)), f"> {SPEED_EDGES[-1]}")
         self.labels: dict[str, tuple[str, ...]] = {
@@ -38,6 +33,7 @@ class DataStatistics:
             **dict.fromkeys(("score_dependence", "time_dependence"), test.testlets),
             "score_distribution": tuple(f"{low}-{high}" for low, high in pairwise(edges)),
             "accuracy_by_speed": speeds,
+            "total_time": tuple(TOTAL_QUANTILES),
             "fast_persons": ("SD over persons",),
         }
 
@@ -45,9 +41,15 @@ class DataStatistics:
         with np.errstate(invalid="ignore", divide="ignore"):  # a statistic with no data is NaN
             return self._of_scores(data) | (self._of_times(data) if self.timed else {})
 
+    def _credit(self, data: Dataset, among: NDArray | bool = True) -> tuple[NDArray, NDArray, NDArray]:
+        """The person, the item and the share of full credit, for each cell with a score."""
+        person, item = self.cells.person, self.cells.item
+        score = data.scores[person, item]
+        given = (score != MISSING) & among
+        return person[given], item[given], score[given] / self.test.max_score[item[given]]
+
     def _of_scores(self, data: Dataset) -> dict[str, NDArray]:
-        (person, item), test = self.scored, self.test
-        score = data.scores[self.scored].astype(float)
+        test, (person, item, score) = self.test, self._credit(data)
         accuracy = group_mean(item, score, len(test.items))
         centred = score - accuracy[item]
         share = group_mean(person, score, self.n_persons)
@@ -68,12 +70,15 @@ class DataStatistics:
         found = dict(zip(TIME_QUANTILES, np.exp(quantiles), strict=True))
         found["time_dependence"] = dependence(centred, person, test.page_testlet[page], len(test.testlets))
 
-        person, item = self.own
+        totals = np.bincount(person, data.seconds[person, page])
+        found["total_time"] = np.quantile(totals[totals > 0], list(TOTAL_QUANTILES.values())) / 60
+
+        person, item, score = self._credit(data, self.cells.timed)
         if len(item):
             page = test.item_page[item]
             relative = np.log(data.seconds[person, page]) - quantiles[1][page]
             speed, size = np.searchsorted(LOG_SPEED_EDGES, relative), len(SPEED_EDGES) + 1
-            accuracy = group_mean(speed, data.scores[person, item], size)
+            accuracy = group_mean(speed, score, size)
             enough = np.bincount(speed, minlength=size) >= FEWEST_IN_BIN
             found["accuracy_by_speed"] = np.where(enough, accuracy, np.nan)
             found["fast_persons"] = np.nanstd(group_mean(person, relative < FAST, self.n_persons))[None]

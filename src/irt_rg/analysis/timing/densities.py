@@ -1,75 +1,59 @@
 """Observed and fitted distributions of log times, page by page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.analysis.draws import joint_draws
-from irt_rg.data.dataset import NONE
 from irt_rg.model.grouped import group_mean
-from irt_rg.model.likelihood import LOG_SQRT_2PI, guess_logit, logistic
-from irt_rg.model.population import trait_means
+from irt_rg.model.likelihood import behaviour_log_priors, rapid_times, solution_times
 from irt_rg.results.result import Posterior
 
-POINTS, DRAWS = 64, 20
+POINTS, DRAWS, LOCATIONS = 64, 20, 200
 
 
 @dataclass(frozen=True, eq=False)
 class TimeDensities:
-    """Densities of log seconds over the population, a row for each page."""
+    """Densities of log seconds over the test-takers, a row for each page. Each integrates to 1."""
 
     edges: NDArray
     observed: NDArray  # between the edges
     count: NDArray
     grid: NDArray
-    solution: NDArray  # on the grid; each of the two integrates to 1
-    guess: NDArray | None  # one row, since all items share it
-    guess_share: NDArray  # 0 for a page of several items
+    solution: NDArray  # on the grid
+    rapid: dict[str, NDArray]  # by behaviour: one row, since all items share it
+    shares: dict[str, NDArray]  # of each page's times, before these are seen; 0 for a page of several items
 
 
 def time_densities(posterior: Posterior) -> TimeDensities:
-    model, values = posterior.model, posterior.means()
-    assert model.data.seconds is not None
-    person, page = np.nonzero(np.isfinite(model.data.seconds))
-    log_time, n_pages = np.log(model.data.seconds[person, page]), len(model.test.pages)
-    count = np.bincount(page, minlength=n_pages)
+    model, means, seconds = posterior.model, posterior.means(), np.asarray(posterior.model.data.seconds)
+    person, page = np.nonzero(np.isfinite(seconds))
+    lower, upper = model.data.clock.bounds(seconds[person, page], page)
+    width = np.where(np.isfinite(upper), upper - lower, 0)  # spread out, rounded times leave no empty bars
+    log_time = np.log(lower + width * np.random.default_rng(0).uniform(0.01, 1, len(page)))
+    n_pages, timed = len(model.test.pages), model.cells.timed
+    count, pages = np.bincount(page, minlength=n_pages), np.arange(n_pages + 1)
     low, high = np.quantile(log_time, [0.0005, 0.9995]) + np.array([-0.3, 0.3])
     edges = np.linspace(low, high, int(np.clip(2 * np.sqrt(np.median(count)), 14, 40)) + 1)
-    observed = np.histogram2d(page, log_time, [np.arange(n_pages + 1), edges])[0]
-
-    variance = values["var_tau"] + values["alpha"] ** -2.0
-    if effect := model.testlet_effects.get("lambda"):
-        variance += np.where(effect.page_column == NONE, 0, values["var_lambda"][effect.page_column])
-    mean_speed = trait_means(model, values)[:, model.traits.index("tau")]
-    grid = np.linspace(low, high, POINTS)
-    solution = np.zeros((n_pages, POINTS))
-    for k in np.flatnonzero(count):
-        # A sample of the covariates of those who met the page.
-        speeds = np.quantile(mean_speed[np.isfinite(model.data.seconds[:, k])], (np.arange(50) + 0.5) / 50)
-        solution[k] = _normal(grid, values["beta"][k] - speeds[:, None], variance[k]).mean(axis=0)
-    return TimeDensities(
-        edges,
-        observed / (np.maximum(count, 1)[:, None] * (edges[1] - edges[0])),
-        count,
-        grid,
-        solution,
-        _normal(grid, values["beta0"], values["alpha0"] ** -2.0) if model.has_guess_times else None,
-        _guess_share(posterior) if model.has_guess_times else np.zeros(n_pages),
+    observed = np.histogram2d(page, log_time, [pages, edges])[0] / (
+        np.maximum(count, 1)[:, None] * np.diff(edges)
     )
 
-
-def _guess_share(posterior: Posterior) -> NDArray:
-    """For each page, the mean probability of a guess among its times, before each time is seen."""
-    model = posterior.model
-    timed = ~np.isnan(model.cells.log_time)
-    page = model.test.item_page[model.cells.item[timed]]
-    shares = [
-        group_mean(page, logistic(guess_logit(model, values))[timed], len(model.test.pages))
-        for values in joint_draws(posterior, DRAWS)
-    ]
-    return np.nan_to_num(np.mean(shares, axis=0))
-
-
-def _normal(x: NDArray, mean: NDArray, variance: NDArray) -> NDArray:
-    return np.exp(-0.5 * (x - mean) ** 2 / variance - LOG_SQRT_2PI) / np.sqrt(variance)
+    grid, places = np.linspace(low, high, POINTS), np.linspace(low, high, LOCATIONS + 1)
+    behaviours = model.behaviours if model.has_guess_times else ()
+    located, shares = [], []
+    for values in joint_draws(posterior, DRAWS):
+        location = solution_times(model, values, person, page).location
+        located.append(np.histogram2d(page, location.clip(low, high), [pages, places])[0])
+        priors = behaviour_log_priors(model, values)
+        shares.append(
+            [group_mean(model.cells.page[timed], np.exp(priors[b.name][timed]), n_pages) for b in behaviours]
+        )
+    solution, centres = np.zeros((n_pages, POINTS)), (places[1:] + places[:-1])[:, None] / 2
+    for k, weight in enumerate(np.mean(located, axis=0)):
+        times = replace(solution_times(model, values | means, person[:1], pages[[k]]), location=centres)
+        solution[k] = weight @ np.exp(times.log_density(grid)) / max(count[k], 1)
+    rapid = {b.name: np.exp(rapid_times(b, means).log_density(grid)) for b in behaviours}
+    by_page = dict(zip(rapid, np.nan_to_num(np.mean(shares, axis=0)), strict=True))
+    return TimeDensities(edges, observed, count, grid, solution, rapid, by_page)

@@ -12,9 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from irt_rg.analysis.draws import mean_and_interval, population_draws
+from irt_rg.analysis.draws import joint_draws, mean_and_interval, population_draws
 from irt_rg.data.booklets import Booklet
-from irt_rg.model.likelihood import solution_log_time
+from irt_rg.model.generate import LONGEST
+from irt_rg.model.likelihood import SOLUTION, behaviour_probabilities, solution_times
 from irt_rg.model.population import trait_means
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.result import Posterior
@@ -56,6 +57,44 @@ def time_needed(posterior: Posterior, booklets: list[Booklet]) -> list[TimeNeede
         # The small group's error is common to all draws: remove it by matching the large group's quantiles.
         matched = np.interp(large.finished(mean), small.finished(mean), LOG_MINUTES)
         rows[:] = [np.interp(matched, LOG_MINUTES, small.finished(values)) for values in draws]
+    return _with_everyone(booklets, finished)
+
+
+def time_on_record(posterior: Posterior, booklets: list[Booklet], replace_rapid: bool) -> list[TimeNeeded]:
+    """The same from the recorded totals, which need no model of the times' shape.
+
+    Only a time that is missing, cut short by a limit or (with `replace_rapid`) rapid is drawn from the fit.
+    Each draw weights the persons anew, as in the Bayesian bootstrap, for their sampling error.
+    """
+    model, rng, seconds = posterior.model, np.random.default_rng(0), np.asarray(posterior.model.data.seconds)
+    needed, cells = np.zeros(seconds.shape, bool), model.cells[model.cells.timed]
+    for booklet in booklets:
+        needed[booklet.persons] = booklet.pages
+    person, page = np.nonzero(needed)
+    recorded, rapid = seconds[person, page], np.zeros(seconds.shape, bool)
+    cut_short = np.isinf(model.data.clock.bounds(recorded, page)[1])
+    finished = []
+    for values in joint_draws(posterior, DRAWS):
+        if replace_rapid:
+            solving = behaviour_probabilities(model, values)[SOLUTION][model.cells.timed]
+            rapid[cells.person, cells.page] = rng.random(len(solving)) > solving
+        anew = np.flatnonzero(np.isnan(recorded) | cut_short | rapid[person, page])
+        times, full = solution_times(model, values, person[anew], page[anew]), recorded.copy()
+        least = np.where(cut_short[anew], times.cdf(np.log(recorded[anew])), 0)
+        full[anew] = np.exp(
+            times.from_normal(ndtri(rng.uniform(least, 1).clip(1e-9, 1 - 1e-9))).clip(max=LONGEST)
+        )
+        totals = np.bincount(person, full, model.n_persons) / 60
+        finished.append(
+            [
+                _distribution(np.log(totals[b.persons]), 0, rng.exponential(size=len(b.persons)))
+                for b in booklets
+            ]
+        )
+    return _with_everyone(booklets, np.array(finished, np.float32).swapaxes(0, 1))
+
+
+def _with_everyone(booklets: list[Booklet], finished: NDArray) -> list[TimeNeeded]:
     sizes = [len(booklet.persons) for booklet in booklets]
     pages = [float(booklet.pages.sum(axis=1).mean()) for booklet in booklets]
     each = list(map(TimeNeeded, [booklet.name for booklet in booklets], sizes, pages, finished))
@@ -92,13 +131,6 @@ def curves_table(needs: list[TimeNeeded], points: int = 80) -> pd.DataFrame:
     return pd.concat(curves, ignore_index=True)
 
 
-def recorded_limit(model: Model, share: float) -> float:
-    """The minutes that hold this share of the recorded totals, which guesses and missing times shorten."""
-    assert model.data.seconds is not None
-    totals = np.nansum(model.data.seconds, axis=1)
-    return float(np.quantile(totals[totals > 0], share) / 60)
-
-
 class _Group:
     """Simulated test-takers of a booklet. All draws share their noise, so it widens no interval."""
 
@@ -119,9 +151,9 @@ class _Group:
         persons = {"tau": values["tau"][self.like]}
         if self.testlet is not None:
             persons["lambda"] = self.testlet * np.sqrt(values["var_lambda"])
-        log_time = solution_log_time(self.model, values | persons, self.person, self.page)
-        seconds = np.bincount(self.person, np.exp(log_time + self.residual / values["alpha"][self.page]))
-        return _blurred_distribution(np.log(seconds / 60), float(values["var_tau"]))
+        times = solution_times(self.model, values | persons, self.person, self.page)
+        seconds = np.bincount(self.person, np.exp(times.from_normal(self.residual).clip(max=LONGEST)))
+        return _distribution(np.log(seconds / 60), float(values["var_tau"]))
 
 
 def _even_normal(count: int, rng: np.random.Generator) -> NDArray:
@@ -129,12 +161,12 @@ def _even_normal(count: int, rng: np.random.Generator) -> NDArray:
     return ndtri((rng.permutation(count) + rng.random(count)) / count)
 
 
-def _blurred_distribution(log_minutes: NDArray, variance: float) -> NDArray:
+def _distribution(log_minutes: NDArray, variance: float, weights: NDArray | None = None) -> NDArray:
     """The distribution function, on LOG_MINUTES, of a sample plus normal noise."""
     size = len(LOG_MINUTES)
     bins = np.ceil((log_minutes - LOG_MINUTES[0]) / STEP).clip(0, size - 1).astype(np.intp)
     frequency = 2 * np.pi * np.fft.rfftfreq(size, STEP)
-    spectrum = np.fft.rfft(np.bincount(bins, minlength=size)) * np.exp(-0.5 * variance * frequency**2)
+    spectrum = np.fft.rfft(np.bincount(bins, weights, size)) * np.exp(-0.5 * variance * frequency**2)
     done = np.cumsum(np.fft.irfft(spectrum).clip(0))
     return done / done[-1]
 

@@ -55,7 +55,7 @@ def collect(model: Model, settings: SamplerSettings, plan: Plan, states: list[St
         _stacked([part(state, "person_draws") for state in states]),
         states[0]["person_draws_at"] - 1,
         summary,
-        person_table(model, means, sds, guesses.get("guess")),
+        person_table(model, means, sds, guesses.get("guess"), guesses.get("quick")),
         guesses.get("guess"),
         guesses.get("timed_guess"),
         run,

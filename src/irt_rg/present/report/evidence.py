@@ -10,15 +10,16 @@ from irt_rg.analysis.agreement import threshold_agreement
 from irt_rg.analysis.guessing.check import TOLERANCE, GuessClass, assess_guessing
 from irt_rg.analysis.guessing.extent import Extent, guess_extent
 from irt_rg.analysis.model_fit.predictive import Check, predictive_checks
+from irt_rg.analysis.model_fit.reliability import reliability_table
 from irt_rg.analysis.model_fit.residuals import item_and_person_fit
-from irt_rg.analysis.reliability import reliability_table
 from irt_rg.analysis.score_effect import score_effect
-from irt_rg.analysis.timing.limits import TimeNeeded, curves_table, limits_table, time_needed
+from irt_rg.analysis.timing.limits import TimeNeeded, curves_table, limits_table, time_needed, time_on_record
 from irt_rg.data.booklets import Booklet, find_booklets, pages_met
 from irt_rg.model.specification import Model
 from irt_rg.present.fit_text import fit_warnings
 from irt_rg.results.result import Posterior
 
+TIME_TOLERANCE = 0.02  # an error in the total time that no one would plan around
 FREQUENT = 0.1  # of a person's responses
 
 
@@ -92,12 +93,27 @@ class Evidence:
         return find_booklets(pages_met(self.model.data) & self.model.data.timed_pages)
 
     @cached_property
+    def class_is_rejected(self) -> bool:
+        found = self.guess_class
+        return bool(found and not found.is_stated and found.verdict not in ("too few", "unchecked"))
+
+    @cached_property
+    def times_from_record(self) -> bool:
+        """Whether the checks reject the model's own account of how long the test takes."""
+        totals = self.checks["total_time"].table
+        wrong = totals["flagged"] & ((totals["expected"] / totals["observed"] - 1).abs() > TIME_TOLERANCE)
+        return self.class_is_rejected or bool(wrong.any())
+
+    @cached_property
     def time_needed(self) -> list[TimeNeeded]:
+        if self.times_from_record:
+            return time_on_record(self.posterior, self.booklets, not self.class_is_rejected)
         return time_needed(self.posterior, self.booklets)
 
     @cached_property
     def limits(self) -> pd.DataFrame:
-        return limits_table(self.time_needed, self.time_limits, self.shares)
+        basis = "record" if self.times_from_record else "model"
+        return limits_table(self.time_needed, self.time_limits, self.shares).assign(basis=basis)
 
     @cached_property
     def curves(self) -> pd.DataFrame:

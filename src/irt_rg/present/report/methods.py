@@ -1,9 +1,19 @@
 """A methods paragraph for this very fit, with its priors and references."""
 
+from math import log
+
 from irt_rg import __version__
-from irt_rg.config.priors import BetaPrior, InverseGammaPrior, InverseWishartPrior, NormalPrior
+from irt_rg.config.priors import (
+    BetaPrior,
+    InverseGammaPrior,
+    InverseWishartPrior,
+    Normal,
+    NormalPrior,
+    SpreadPrior,
+)
 from irt_rg.data.dataset import MISSING
-from irt_rg.model.parameters import parameters
+from irt_rg.model.behaviours import GUESS, QUICK
+from irt_rg.model.parameters import POSITIVE, parameters
 from irt_rg.model.specification import Model
 from irt_rg.present.report.blocks import Block, Section, Text
 from irt_rg.present.report.evidence import Evidence
@@ -35,7 +45,14 @@ REFERENCES = {
 }
 GUESSING = {"item": "by item", "person": "by person", "both": "by person and item"}
 EXPLAINED = {"b": "difficulty", "beta": "time intensity", "a": "log discrimination"}
-POSITIVE = ("alpha", "alpha0", "sd_pi", "sd_b", "sd_beta", "sd_a")
+RAPID_PRIORS = {
+    f"{behaviour.name}_{what}": (f"the log {measure} of {kind}", most)
+    for behaviour, kind in ((GUESS, "guesses"), (QUICK, "quick solutions"))
+    for what, measure, most in (
+        ("time", "median time, relative to the rapid limit,", behaviour.slowest),
+        ("spread", "SD of log times", behaviour.widest),
+    )
+}
 
 
 def describe_model(model: Model) -> str:
@@ -45,6 +62,8 @@ def describe_model(model: Model) -> str:
     parts += ["testlet effects"] * bool(model.testlet_effects) + ["response times"] * settings.times
     if model.guesses:
         parts.append(f"guessing {GUESSING[settings.guessing]}")
+    parts += ["skips"] * model.has_skips + ["quick solutions"] * model.has_quick_solutions
+    parts += ["partial credit"] * bool(model.has_step.any()) + ["random effects"] * bool(model.random_effects)
     parts += ["item features"] * bool(model.regressions)
     parts += ["covariates"] * bool(model.guess_covariates or model.person_covariates)
     return f"{settings.name} ({', '.join(parts)})"
@@ -72,30 +91,45 @@ def priors_sentence(model: Model) -> str:
 
 def _prior(model: Model, name: str) -> str:
     prior = getattr(model.priors, name)
+    if isinstance(prior, SpreadPrior):
+        given = " that theta and tau leave" * (name == "var_zeta")
+        return f"the square root of {name}{given} ~ {_normal(prior.normal_sd)}, truncated at 0"
+    if name in RAPID_PRIORS:
+        meaning, most = RAPID_PRIORS[name]
+        return f"{meaning} ~ {_normal(prior.normal)}, truncated above at {log(most):.2f}"
     if isinstance(prior, NormalPrior):
-        normal = prior.normal
-        spread = f"SD {normal.sd:g}" if normal.sd else f"variance {normal.variance:g}"
-        limit = ", truncated at 0" if name in POSITIVE else ""
+        positive = name != "a" and any(
+            p.prior == name and p.support is POSITIVE for p in parameters(model).values()
+        )
+        limit = ", truncated at 0" if positive else ""
         if name == "beta0":
             limit = ", truncated above at the least beta among items with their own time"
-        return f"{'log a' if name == 'a' else name} ~ normal(mean {normal.mean:g}, {spread}){limit}"
+        if getattr(prior, "standardised", False):
+            limit = ", on standardised and decorrelated predictors"
+        return f"{'log a' if name == 'a' else name} ~ {_normal(prior.normal)}{limit}"
     if isinstance(prior, InverseGammaPrior):
         return _inverse_gamma(name, prior.inverse_gamma.shape, prior.inverse_gamma.scale)
     if isinstance(prior, BetaPrior):
-        return f"pi ~ beta({prior.beta[0]:g}, {prior.beta[1]:g})"
+        return f"{name} ~ beta({prior.beta[0]:g}, {prior.beta[1]:g})"
     if isinstance(prior, InverseWishartPrior):
-        scale, df = prior.inverse_wishart.scale, prior.inverse_wishart.df + len(model.traits) - 2
-        if len(model.traits) == 1:
+        traits = [trait for trait in model.traits if not model.priors.spread(f"var_{trait}")]
+        scale, df = prior.inverse_wishart.scale, prior.inverse_wishart.df + len(traits) - 2
+        if len(traits) == 1:
             return _inverse_gamma("var_theta", df / 2, scale / 2)
-        fixed = ", given var_theta = 1" if model.settings.discrimination else ""
+        fixed = ", given var_theta = 1" if model.fixes_var_theta else ""
         matrix = "I" if scale == 1 else f"{scale:g} I"
-        return f"the covariance of ({', '.join(model.traits)}) ~ inverse-Wishart({matrix}, {df:g}){fixed}"
+        return f"the covariance of ({', '.join(traits)}) ~ inverse-Wishart({matrix}, {df:g}){fixed}"
     covariates = " + covariate effects" if model.guess_covariates else ""
     text = f"logit pi ~ normal(mean mu_pi{covariates}, SD sd_pi)"
     if model.borrowing_items.any():
         sd = model.priors.untimed_pi_sd
         text += f", but for items with no time of their own, around the others' mean with an SD of {sd:g}"
     return text
+
+
+def _normal(normal: Normal) -> str:
+    spread = f"SD {normal.sd:g}" if normal.sd else f"variance {normal.variance:g}"
+    return f"normal(mean {normal.mean:g}, {spread})"
 
 
 def _inverse_gamma(name: str, shape: float, scale: float) -> str:
@@ -106,21 +140,30 @@ def _model_sentences(model: Model) -> list[str]:
     settings, test = model.settings, model.test
     responses = int((model.data.scores != MISSING).sum())
     variance = "residual variance" if model.person_covariates else "variance"
-    kind = (
-        f"two-parameter logistic model, with the {variance} of theta fixed at 1,"
-        if settings.discrimination
-        else "Rasch model"
-    )
+    kind = "two-parameter logistic model" if settings.discrimination else "Rasch model"
+    if model.has_step.any():
+        kind = f"{'generalised ' * bool(settings.discrimination)}partial credit model"
+    if model.fixes_var_theta:
+        kind += f", with the {variance} of theta fixed at 1,"
+    if model.pools_slopes:
+        kind += ", whose log slopes were normal with mean 0 and an estimated SD,"
     sentences = [
         f"We analysed {counted(responses, 'response')} of {counted(model.n_persons, 'person')} to "
         f"{counted(len(test.items), 'item')}; missing values were left out of the likelihood.",
         f"The accuracy of solutions followed a {kind} with normal ability theta, centred on 0.",
     ]
+    if model.data.omitted is not None:
+        which = "Omissions that were not rapid skips" if model.has_skips else "Omissions"
+        sentences.append(f"{which} were scored as {settings.omissions}.")
     if settings.times:
+        shape = listed(model.time_shape)
         sentences.append(
-            "Their times were log-normal, with a time intensity beta and a time discrimination alpha for "
-            "each page, and a normal speed tau correlated with ability (van der Linden, 2007)."
+            f"Solution times were {settings.time_family}{f' ({shape})' if shape else ''}, with a time "
+            "intensity beta and a time discrimination alpha for each page, and a normal speed tau "
+            "correlated with ability (van der Linden, 2007)."
         )
+    if model.cells.bounds is not None or model.shared_times.bounds is not None:
+        sentences.append("Rounded times entered as intervals, and times at a limit as censored.")
     if effects := model.testlet_effects:
         on = listed({"gamma": "gamma on accuracy", "lambda": "lambda on time"}[name] for name in effects)
         sentences.append(f"Testlets had normal random effects {on} (Wang & Wilson, 2005; Jin et al., 2023).")
@@ -132,6 +175,21 @@ def _model_sentences(model: Model) -> list[str]:
             f"With a probability pi that varied {GUESSING[settings.guessing]}, a response came instead from "
             f"a guessing class, right at the chance rate{time} (Jin et al., 2023)."
         )
+    if model.has_guess_times and settings.rapid:
+        sentences.append(
+            f"Guesses were rapid by definition, with a median of at most {model.rapid_seconds:g} s."
+        )
+    if model.has_skips:
+        sentences.append(
+            "A response of that class could be a skip, and a solver could omit, at rates by item."
+        )
+    if model.has_quick_solutions:
+        sentences.append(
+            "A solution could also be quick, with a solution's score and a rapid log-normal time, at a rate "
+            "that varied by item and by person (xi)."
+        )
+    for target, groupings in model.random_effects.items():
+        sentences.append(f"{listed(g.column for g in groupings)} had normal random effects on {target}.")
     if settings.guessing == "both":
         sentences.append("A person's term in its logit, zeta, was jointly normal with their other traits.")
     if covariates := model.guess_covariates:

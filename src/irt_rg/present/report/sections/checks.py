@@ -26,12 +26,12 @@ class Wording:
     y: str = ""
 
 
-_SHAPE = "The times are not log-normal here."
+_SHAPE = "The times have another shape here."
 _TESTLETS = ("Testlet effects are left out, or do not describe it.", "Testlet", "Correlation")
 WORDING = {
-    "accuracy": Wording("Proportion right", "item accuracies", "The features or the class distort b."),
+    "accuracy": Wording("Mean credit", "item accuracies", "The features or the class distort b."),
     "discrimination": Wording(
-        "Item-rest correlation", "item discriminations", "A wrong key; or try discrimination: true."
+        "Item-rest correlation", "item discriminations", "A wrong key, or unequal slopes."
     ),
     "score_distribution": Wording(
         "Distribution of scores",
@@ -50,10 +50,13 @@ WORDING = {
     "fast_times": Wording("Fast times (5th percentile)", "fast times", _SHAPE),
     "median_times": Wording("Median times", "median times", _SHAPE),
     "slow_times": Wording("Slow times (95th percentile)", "slow times", _SHAPE),
+    "total_time": Wording(
+        "Total time", "the time of the whole test", "The time limits come from the record."
+    ),
     "fast_persons": Wording(
         "Persons' shares of very fast answers",
         "how fast answers gather in some persons",
-        "Persons differ in how often they rush; see guessing: both.",
+        "Persons differ in how often they rush.",
     ),
     "score_dependence": Wording("Dependence of scores", "the dependence of scores in testlets", *_TESTLETS),
     "time_dependence": Wording("Dependence of times", "the dependence of times in testlets", *_TESTLETS),

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from irt_rg.analysis.timing.limits import recorded_limit
 from irt_rg.data.booklets import OWN_SETS
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
 from irt_rg.present.report.evidence import Evidence
@@ -19,24 +18,22 @@ def finding(evidence: Evidence) -> Finding | None:
     if not evidence.model.settings.times:
         return None
     rows = evidence.limits[evidence.limits["booklet"] == evidence.time_needed[0].booklet]
+    effort = "" if evidence.class_is_rejected else " with full effort"
     by_share = rows[rows["given"] == "share"]
     chosen = by_share.iloc[[int(np.argmin((by_share["share"] - USUAL_SHARE).abs()))]]
     sentences = [
-        f"{row['share']:.1%} of test-takers could finish with full effort within {row['minutes']:g} minutes "
+        f"{row['share']:.1%} of test-takers could finish{effort} within {row['minutes']:g} minutes "
         f"(95% interval {row['share_lower']:.1%} to {row['share_upper']:.1%})."
         for row in rows[rows["given"] == "minutes"].to_dict("records")
     ] + [
-        f"For {_percent(row['share'])} of test-takers to finish with full effort, allow {row['minutes']:.1f} "
+        f"For {_percent(row['share'])} of test-takers to finish{effort}, allow {row['minutes']:.1f} "
         f"minutes (95% interval {row['minutes_lower']:.1f} to {row['minutes_upper']:.1f})."
         for row in chosen.to_dict("records")
     ]
     if len(evidence.booklets) > 1 or evidence.booklets[0].name == OWN_SETS:
         sentences.append("That is with everyone on their own booklet or set of items.")
-    doubts = _doubts(evidence)
-    # The terminal shows headlines alone, so the headline must carry the doubt.
-    headline = " ".join([sentences[0], *doubts])
-    detail = " ".join([*sentences[1:], *doubts.values()])
-    return Finding("Time limit", "limits", headline, detail, "warning" if doubts else "plain")
+    headline = " ".join([sentences[0], *_left_out(evidence)])
+    return Finding("Time limit", "limits", headline, " ".join([*sentences[1:], *_basis(evidence)]))
 
 
 def section(evidence: Evidence) -> Section | None:
@@ -45,10 +42,9 @@ def section(evidence: Evidence) -> Section | None:
     text = (
         "The time needed is the sum of a test-taker's times over a booklet, had every response been a "
         "solution. It covers only the recorded times of the fitted items, and assumes that a longer limit "
-        "would not slow anyone down. Limits for shares near 100% rest on the log-normal tail."
+        "would not slow anyone down."
     )
-    blocks: list[Block] = [Text(text)]
-    blocks += [Text(f"{doubt} {more}", "warning") for doubt, more in _doubts(evidence).items()]
+    blocks: list[Block] = [Text(" ".join([text, *_basis(evidence), *_left_out(evidence)]))]
     if evidence.booklets[-1].name == OWN_SETS:
         note = (
             f'Those under "{OWN_SETS}" fit no common booklet. Each is timed on the pages on record for them, '
@@ -75,25 +71,19 @@ def section(evidence: Evidence) -> Section | None:
     return Section("limits", "Time limits", blocks)
 
 
-def _doubts(evidence: Evidence) -> dict[str, str]:
-    """Each doubt in brief, with what lies behind it."""
-    model, doubts = evidence.model, {}
-    if untimed := list(np.array(model.test.pages, object)[~model.data.timed_pages]):
-        doubts[f"This leaves out {named(untimed)}."] = "Pages with no time on record cannot be counted."
-    checks = [evidence.checks[name] for name in ("median_times", "slow_times") if name in evidence.checks]
-    if any(check.table["flagged"].any() for check in checks):
-        [modelled] = evidence.time_needed[0].limit_for([USUAL_SHARE])[0]
-        doubts["The times fit poorly, so this may be far off."] = (
-            "The model misses some pages' median or slow times, which the intervals do not allow for. It "
-            f"gives {modelled:.1f} minutes for {_percent(USUAL_SHARE)} of test-takers; in the recorded "
-            f"totals, which any guesses and missing times shorten, that share took at most "
-            f"{recorded_limit(model, USUAL_SHARE):.1f}."
-        )
-    if evidence.guess_class and evidence.guess_class.verdict in ("not fast", "not at chance"):
-        doubts["It takes the class for guesses, which the data do not support."] = (
-            "The times of the class are replaced by those of solutions, so compare a fit without it."
-        )
-    return doubts
+def _left_out(evidence: Evidence) -> list[str]:
+    untimed = np.array(evidence.model.test.pages, object)[~evidence.model.data.timed_pages]
+    return [f"This leaves out {named(untimed)}, with no time on record."] if len(untimed) else []
+
+
+def _basis(evidence: Evidence) -> list[str]:
+    if not evidence.times_from_record:
+        return []
+    if evidence.class_is_rejected:
+        return ["These are the recorded times, with missing ones filled in; any guesses shorten them."]
+    return [
+        "These are the recorded times, with rapid, missing and timed-out ones replaced by solutions' times."
+    ]
 
 
 def _cells(rows: pd.DataFrame, given: str, value: float, answer: str, spec: str) -> list[str]:

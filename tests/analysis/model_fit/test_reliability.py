@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from irt_rg.analysis.reliability import empirical_reliability
+from irt_rg.analysis.model_fit.reliability import empirical_reliability
 
 
 def test_it_is_the_squared_correlation_with_the_truth():
