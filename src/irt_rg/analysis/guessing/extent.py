@@ -82,6 +82,17 @@ def guess_extent(posterior: Posterior) -> Extent:
     return Extent(pd.concat([tally.table() for tally in test]), *(tally.table() for tally in by))
 
 
+def share_table(total: NDArray, variance: NDArray, count: NDArray) -> pd.DataFrame:
+    """Shares with their intervals, from the mean and the variance of a number of responses out of `count`."""
+    share = ratio(total, count)
+    mean = share.clip(1e-9, 1 - 1e-9)
+    size = np.maximum(mean * (1 - mean) * count**2.0 / np.maximum(variance, 1e-6) - 1, 1e-3)
+    ends = betaincinv(mean * size, (1 - mean) * size, [[0.025], [0.975]])
+    lower, upper = np.round(count * ends) / np.maximum(count, 1)
+    columns = {"share": share, "lower": np.minimum(lower, share), "upper": np.maximum(upper, share)}
+    return pd.DataFrame({"responses": count} | columns)
+
+
 class _Tally:
     """How many of each group's cells are `among` some and have a behaviour: its moments over draws."""
 
@@ -99,15 +110,9 @@ class _Tally:
         self.draws += 1
 
     def table(self) -> pd.DataFrame:
-        (first, second, within), count = self.moments / self.draws, self.count
+        first, second, within = self.moments / self.draws
         variance = (second - first**2) * self.draws / max(self.draws - 1, 1) + within
-        share = ratio(self.mean, count)
-        mean = share.clip(1e-9, 1 - 1e-9)
-        size = np.maximum(mean * (1 - mean) * count**2.0 / np.maximum(variance, 1e-6) - 1, 1e-3)
-        ends = betaincinv(mean * size, (1 - mean) * size, [[0.025], [0.975]])
-        lower, upper = np.round(count * ends) / np.maximum(count, 1)
-        columns = {"share": share, "lower": np.minimum(lower, share), "upper": np.maximum(upper, share)}
-        return pd.DataFrame({"responses": count} | columns, pd.Index(self.names))
+        return share_table(self.mean, variance, self.count).set_axis(pd.Index(self.names))
 
     def _sums(self, weights: NDArray | None, cells: NDArray | slice) -> NDArray:
         return np.bincount(self.slot[cells], weights, len(self.names) + 1)[1:]
