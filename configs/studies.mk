@@ -6,7 +6,8 @@
 
 RESULTS ?= results
 STUDIES := $(basename $(notdir $(wildcard configs/studies/*.yaml)))
-EXTENSIONS := guessing-both guess-covariates discrimination time-features latent-regression
+EXTENSIONS := guessing-both guess-covariates discrimination time-features latent-regression \
+	robust-rg partial-credit skips random-effects
 
 # $(call simulate,STUDY.yaml,NAME). Status 3 says that a fit failed or did not converge: the summary shows
 # which, and the next study may start.

@@ -6,7 +6,7 @@ from study_factories import guessing_study, replicate
 from irt_rg.analysis.thresholds import own_times
 from irt_rg.config.model import ModelSettings
 from irt_rg.data.dataset import MISSING
-from irt_rg.model.likelihood import solution_log_time
+from irt_rg.model.likelihood import solution_times
 from irt_rg.study.targets import true_values
 
 PLAIN = replicate(guessing_study(persons=4000))
@@ -24,7 +24,7 @@ def assert_rate(events, rate):
 def test_skewed_times_keep_their_mean_and_sd():
     found = departed(skewed_times=1)
     person, page = np.nonzero(SOLVED)
-    mean = solution_log_time(found.generator, found.truth, person, page)
+    mean = solution_times(found.generator, found.truth, person, page).location
     residual = (np.log(found.data.seconds[person, page]) - mean) * found.truth["alpha"][page]
     # The logarithm of an exponential has a skew of -1.14. The bounds are four standard errors.
     assert (

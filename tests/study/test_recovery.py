@@ -21,6 +21,7 @@ def estimates(errors, parameter="b", true=1.0, half_width=1.0, items=1):
                 "lower": estimate - half_width,
                 "upper": estimate + half_width,
                 "format": "",
+                "at_bound": true == 0,
                 "items": np.resize(items, len(estimate)),
             }
         )

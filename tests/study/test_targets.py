@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
 from factories import EVERYTHING
-from study_factories import guessing_study, replicate
+from study_factories import BLOCKS, guessing_study, replicate
 
+import irt_rg
 from irt_rg.config.model import ModelSettings
+from irt_rg.config.study import load_study
 from irt_rg.model.likelihood import log_likelihood
 from irt_rg.model.parameters import parameters
-from irt_rg.study.targets import on_boundary, true_values
+from irt_rg.study.targets import true_values
+from irt_rg.study.task import Task, run_task
 
 COLUMNS = {
     "item_columns": {"length": {"normal": {"sd": 1}}, "noise": {"normal": {"sd": 1}}},
@@ -16,9 +19,38 @@ COLUMNS = {
 POOLED = {"pi": None, "mu_pi": -2, "sd_pi": 0.5}
 
 
+NESTED = {
+    "person_covariates": "~ age + (1|school)",
+    "guess_covariates": "~ (1|school)",
+    "features": "~ length + (1|family)",
+}
+ROBUST = guessing_study(
+    POOLED
+    | {
+        "b": None,
+        "eta": [0, 1],
+        "sd_b": 0.3,
+        "sd_a": 0.3,
+        "step": {"cycle": [0, 1]},
+        "p_skip": 0.3,
+        "p_omit": 0.05,
+    }
+    | {"skew": 0.1, "tail_fast": 0.3, "tail_slow": 0.4, "mu_quick": -3, "sd_quick": 0.3, "var_xi": 1}
+    | {"beta_quick": 1.5, "alpha_quick": 2, "var_zeta": 1, "rho_theta_zeta": -0.3, "rho_tau_zeta": 0}
+    | {"effect_theta": 0.5, "effect_tau": 0, "sd_group_theta": 0.7, "sd_group_tau": 0.1, "sd_group_zeta": 0.5}
+    | {"sd_group_b": 0.4},
+    generate={"name": "robust-rg", **NESTED},
+    test={"options": 4, "blocks": [*BLOCKS, {"items": 2, "max_score": 2}]},
+    item_columns=COLUMNS["item_columns"] | {"family": {"clusters": {"count": 5}}},
+    person_columns=COLUMNS["person_columns"] | {"school": {"clusters": {"count": 20}}},
+)
+
+
 def targets(study, **settings):
     replication = replicate(study)
-    return true_values(replication, replication.model(ModelSettings(**settings))), replication.truth
+    return true_values(
+        replication, replication.model(ModelSettings(**{"name": "mtm-rg"} | settings))
+    ), replication.truth
 
 
 def test_the_generating_model_has_a_truth_for_every_parameter():
@@ -28,7 +60,7 @@ def test_the_generating_model_has_a_truth_for_every_parameter():
     truth |= {"sd_a": 0.1, "effect_theta": [0.5, 0], "effect_tau": [0, 0.1]}
     replication = replicate(guessing_study(truth, generate=switches, **COLUMNS))
     found = true_values(replication, replication.generator)
-    assert set(found) == set(parameters(replication.generator)) - {"gamma", "lambda"}
+    assert set(found) == set(parameters(replication.generator))
     for name in set(found) & set(replication.truth):
         np.testing.assert_allclose(found[name], replication.truth[name], atol=1e-10, err_msg=name)
 
@@ -37,16 +69,14 @@ def test_the_generating_model_has_a_truth_for_every_parameter():
 def test_without_guessing_pi_is_0_and_guesses_have_no_time_parameters(study):
     found, _ = targets(study)
     assert (found["pi"] == 0).all()
-    assert on_boundary("pi", found["pi"]).all()
     assert not {"beta0", "alpha0", "mu_pi", "sd_pi"} & set(found)
 
 
-def test_absent_testlet_effects_are_on_the_boundary_and_a_null_effect_is_not():
+def test_absent_testlet_effects_and_needless_covariates_are_0():
     found, _ = targets(guessing_study(generate="mm-rg", **COLUMNS), person_covariates="~ age")
-    assert on_boundary("var_gamma", found["var_gamma"]).all()
-    assert on_boundary("ratio_lambda", found["ratio_lambda"]).all()
+    assert not found["var_gamma"].any()
+    assert not found["ratio_lambda"].any()
     assert found["effect_theta"].tolist() == [0]
-    assert not on_boundary("effect_theta", found["effect_theta"]).any()
 
 
 @pytest.mark.parametrize(
@@ -58,14 +88,13 @@ def test_absent_testlet_effects_are_on_the_boundary_and_a_null_effect_is_not():
 )
 def test_the_truth_on_the_fitted_scale_gives_the_same_likelihood(study, discrimination):
     replication = replicate(study)
-    fitted = replication.model(ModelSettings(discrimination=discrimination))
+    fitted = replication.model(ModelSettings(name="mtm-rg", discrimination=discrimination))
     found, truth = true_values(replication, fitted), replication.truth
     unit = found["theta"][0] / truth["theta"][0]
     assert unit == pytest.approx(0.5 if discrimination else 1.7)
     assert found["var_gamma"] == pytest.approx(0.6 * unit**2)
-    rescaled = found | {"gamma": truth["gamma"] * unit, "lambda": truth["lambda"]}
     original = log_likelihood(replication.model(replication.generator.settings), truth)
-    assert log_likelihood(fitted, rescaled) == pytest.approx(original)
+    assert log_likelihood(fitted, found) == pytest.approx(original)
 
 
 def test_unequal_slopes_leave_a_rasch_type_model_no_true_variance():
@@ -100,3 +129,37 @@ def test_a_logit_has_no_truth_when_a_covariate_of_guessing_is_left_out():
     assert not {"mu_pi", "sd_pi"} & set(found)
     assert (found["pi"] > truth["pi"]).all()
     assert targets(study, guess_covariates="~ age + length")[0]["delta"].tolist() == [2, 0]
+
+
+def test_every_term_of_the_default_model_is_generated_and_has_a_truth():
+    replication = replicate(ROBUST)
+    found = true_values(replication, fitted := replication.model(replication.generator.settings))
+    assert set(found) == set(parameters(fitted)) > {"step", "p_skip", "xi", "icc_zeta", "group_b"}
+    for name, value in replication.truth.items():
+        np.testing.assert_allclose(found[name], value, atol=1e-10, err_msg=name)
+    assert found["step"].tolist() == pytest.approx([-0.5, 0.5] * 2)
+    assert found["icc_theta"] == pytest.approx(0.49 / 1.49)
+    assert replication.data.scores.max(axis=0).tolist() == [1] * 8 + [2] * 2
+    assert replication.data.omitted.any()
+
+
+def test_a_generator_of_ones_own_passes_every_term_on():
+    study = ROBUST | {"models": {"robust-rg": NESTED}, "sampler": {"iterations": 10, "burn_in": 10}}
+    own = {key: study[key] for key in ("replications", "models", "sampler")}
+    own["generator"] = lambda rng: irt_rg.generate(ROBUST, 1)
+    direct, passed = (run_task(Task.of(load_study(s), "base", 1, "robust-rg")) for s in (study, own))
+    assert "error" not in direct.facts | passed.facts
+    assert direct.facts["data"] == passed.facts["data"]
+    assert direct.facts["outcomes"]["true_skip_rate"] == passed.facts["outcomes"]["true_skip_rate"] > 0
+    assert direct.tables["estimates"]["true"].notna().all()
+    np.testing.assert_allclose(passed.tables["estimates"]["true"], direct.tables["estimates"]["true"])
+
+
+def test_schools_that_a_model_leaves_out_add_to_the_variance_and_needless_ones_have_none():
+    found, truth = targets(ROBUST, name="robust-rg", person_covariates="~ age")
+    assert found["effect_theta"].tolist() == [0.5]
+    assert found["var_theta"] == pytest.approx(1 + (truth["group_theta"] ** 2).mean(), rel=0.02)
+    assert not {"beta", "alpha", "mu_pi"} & set(targets(ROBUST)[0])
+    plain = guessing_study(person_columns=ROBUST["person_columns"])
+    found, _ = targets(plain, name="robust-rg", person_covariates="~ (1|school)")
+    assert not any(np.any(found[name]) for name in ("icc_theta", "sd_a", "skew", "pi_quick", "var_zeta"))

@@ -34,6 +34,12 @@ type Argument = Annotated[
 type Entries = Annotated[tuple[Entry, ...], Field(min_length=1)]
 
 
+class Clusters(Settings):
+    """Labels for runs of equal length: schools, or families of items."""
+
+    count: int = Field(ge=2)
+
+
 class Distribution(Settings):
     """Exactly one way of making as many values as are needed."""
 
@@ -43,6 +49,7 @@ class Distribution(Settings):
     beta: tuple[PositiveFloat, PositiveFloat] | None = None
     choice: Entries | None = None  # drawn with equal probabilities
     cycle: Entries | None = None  # repeated in order
+    clusters: Clusters | None = None
 
     @model_validator(mode="after")
     def _is_one_distribution(self) -> Self:
@@ -80,6 +87,7 @@ class Block(Settings):
     pages: tuple[PositiveInt, ...] | None = Field(default=None, min_length=1)  # a testlet's page sizes
     name: Label | None = None
     options: Options | None = None
+    max_score: int = Field(default=1, ge=1, le=20)
     repeat: PositiveInt = 1
 
     @model_validator(mode="after")

@@ -13,6 +13,8 @@ from irt_rg.config.fit import merged
 from irt_rg.errors import InputError
 
 if TYPE_CHECKING:  # so that a fault in a study's file is reported before NumPy is loaded
+    import pandas as pd
+
     from irt_rg.engines.sampling.state import State
 
 FORMAT = 2  # of fits and of studies
@@ -67,6 +69,15 @@ def current_chain(state: "State", run: dict[str, Any]) -> "State":
     # Only the version that saved an engine's state knows its layout. Without it, a chain burns in afresh.
     counted = named("earlier_statistics", part(state, "statistics"))
     return without(state, "chain") | counted | {"burnt": 0 * state["burnt"]}
+
+
+def current_estimates(table: "pd.DataFrame") -> "pd.DataFrame":
+    """A study's saved estimates. Format 1 did not mark the true values at the end of their range."""
+    if "at_bound" in table:
+        return table
+    is_share = table["parameter"].str.match("pi$|explained_")
+    has_floor = is_share | table["parameter"].str.match("var_|sd_|ratio_")
+    return table.assign(at_bound=(has_floor & (table["true"] == 0)) | (is_share & (table["true"] == 1)))
 
 
 def read_study_manifest(out: Path) -> dict[str, Any] | None:

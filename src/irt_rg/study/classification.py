@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irt_rg.data.dataset import MISSING
-from irt_rg.model.likelihood import logistic
+from irt_rg.model.maths import logistic
 from irt_rg.study.layout import ALL, group_names, page_formats
 from irt_rg.study.methods import Estimates
 from irt_rg.study.replication import Replication

@@ -10,7 +10,7 @@ from scipy.special import digamma, polygamma
 from irt_rg.config.study_design import Departures
 from irt_rg.data.dataset import MISSING, Clock, Dataset
 from irt_rg.errors import InputError
-from irt_rg.model.likelihood import solution_log_time
+from irt_rg.model.likelihood import solution_times
 from irt_rg.model.specification import Model, Values
 from irt_rg.study.values import Seeds
 
@@ -22,7 +22,7 @@ type Flags = NDArray[np.bool_]
 def depart(
     how: Departures, model: Model, truth: Values, data: Dataset, guessed: Flags, seeds: Seeds
 ) -> tuple[Dataset, Flags, Flags]:
-    """The altered data; which answers are guesses; and which of those a person's giving up made certain."""
+    """The altered data; which cells are guesses or skips; and which of those the departures added."""
     if how == Departures():
         return data, guessed, np.zeros_like(guessed)
     if data.seconds is None:
@@ -34,10 +34,14 @@ def depart(
     solved = np.isfinite(seconds) & ~(own & (guessed | ~answered)[:, first_item])
 
     if shape := how.skewed_times:
+        if model.time_shape or model.has_quick_solutions:
+            raise InputError(
+                "`skewed_times` replaces log-normal solution times: generate from `mtm-rg`, say."
+            )
         person, page = np.nonzero(solved)
         log_gamma = np.log(seeds.stream("skew").gamma(shape, size=len(page)))
         residual = (log_gamma - digamma(shape)) / np.sqrt(polygamma(1, shape)) / truth["alpha"][page]
-        seconds[solved] = np.exp(solution_log_time(model, truth, person, page) + residual)
+        seconds[solved] = np.exp(solution_times(model, truth, person, page).location + residual)
     rng = seeds.stream("breaks")
     paused = solved & (rng.random(solved.shape) < how.breaks)
     seconds[paused] += rng.uniform(min(how.break_seconds), max(how.break_seconds), paused.sum())
@@ -75,4 +79,4 @@ def depart(
 
     clock = Clock(how.rounding, limits=np.full(len(test.pages), how.time_limit) if how.time_limit else None)
     seconds = clock.record(seconds, np.arange(len(test.pages)))
-    return replace(data, scores=scores, seconds=seconds, clock=clock), guessed | skipped, certain
+    return replace(data, scores=scores, seconds=seconds, clock=clock), guessed | skipped, certain | skipped

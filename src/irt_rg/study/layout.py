@@ -35,6 +35,7 @@ def blank_dataset(design: Design, item_seeds: Seeds, seeds: Seeds) -> Dataset:
     if design.groups:
         person_columns["group"] = pd.Categorical(group, list(design.groups))  # type: ignore[assignment]
     shuffle = seeds.stream("order") if design.test.order == "random" else None
+    omits = design.generate.skips and {"p_skip", "p_omit"} & set(design.truth)
     return Dataset(
         tuple(str(person + 1) for person in range(design.persons)),
         test,
@@ -43,6 +44,7 @@ def blank_dataset(design: Design, item_seeds: Seeds, seeds: Seeds) -> Dataset:
         item_table=pd.DataFrame(item_columns),
         person_table=pd.DataFrame(person_columns),
         response_columns={"position": _positions(test, given[:, test.item_page], shuffle)},
+        omitted=np.zeros((design.persons, len(test.items)), bool) if omits else None,
     )
 
 
@@ -52,7 +54,7 @@ def build_structure(layout: Layout) -> Structure:
     items = tuple(f"i{item + 1:0{max(2, len(str(count)))}}" for item in range(count))
     pages: list[str] = []
     testlets: list[str] = []
-    rows: list[tuple[int, int, float]] = []  # each item's page, testlet and options
+    rows: list[tuple[int, int, float, int]] = []  # each item's page, testlet, options and full credit
     for block in blocks:
         if block.is_testlet:
             testlets.append(block.name or f"T{len(testlets) + 1}")
@@ -61,11 +63,13 @@ def build_structure(layout: Layout) -> Structure:
             suffix = f".{number}" if len(block.page_sizes) > 1 else ""
             pages.append(items[len(rows)] if size == 1 else testlets[-1] + suffix)
             testlet = len(testlets) - 1 if block.is_testlet else NONE
-            rows += [(len(pages) - 1, testlet, np.inf if options == "open" else float(options))] * size
+            choices = np.inf if options == "open" else float(options)
+            rows += [(len(pages) - 1, testlet, choices, block.max_score)] * size
     if len({*items, *testlets}) < count + len(testlets) or len(set(pages)) < len(pages):
         raise InputError(f"`test.blocks` uses a name twice (testlets: {', '.join(testlets)}). Rename one.")
-    item_page, item_testlet, item_options = (np.array(column) for column in zip(*rows, strict=True))
-    return Structure(items, tuple(pages), tuple(testlets), item_page, item_testlet, item_options)
+    item_page, item_testlet, item_options, top = (np.array(column) for column in zip(*rows, strict=True))
+    steps = top if top.max() > 1 else None
+    return Structure(items, tuple(pages), tuple(testlets), item_page, item_testlet, item_options, steps)
 
 
 def testlet_names(test: Structure, dimension: str = "item") -> list[str]:

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irt_rg.config.priors import CoefficientPrior, Priors
 from irt_rg.study.layout import ALL
-from irt_rg.study.targets import on_boundary
 
-COEFFICIENTS = ("eta", "eta_beta", "eta_a", "delta", "effect_theta", "effect_tau")
+COEFFICIENTS = [name for name, prior in Priors.model_fields.items() if prior.annotation is CoefficientPrior]
 NOMINAL = 0.95
 KEYS = ["parameter", "label"]
 PERSON_MEASURES = ["correlation", "bias", "rmse", "se", "coverage"]
@@ -45,9 +45,7 @@ def scored(estimates: pd.DataFrame) -> pd.DataFrame:
     """`estimates` with each one's error, and whether its interval holds the truth and excludes 0."""
     true, lower, upper = estimates["true"], estimates["lower"], estimates["upper"]
     has_interval = lower.notna() & upper.notna()
-    coverable = has_interval & true.notna()
-    for name, rows in estimates.groupby("parameter").indices.items():
-        coverable.iloc[rows] &= ~on_boundary(str(name), true.to_numpy()[rows])
+    coverable = has_interval & true.notna() & ~estimates["at_bound"]  # which no interval can reach
     error = estimates["estimate"] - true
     rounding = 1e-9  # a value that the design fixes has an interval of no width
     return estimates.assign(

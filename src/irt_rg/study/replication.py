@@ -13,8 +13,9 @@ from irt_rg.config.model import ModelSettings
 from irt_rg.config.study_design import Design, PlantedDesign
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.errors import InputError
-from irt_rg.model.generate import draw_data
-from irt_rg.model.likelihood import guess_logit, logistic
+from irt_rg.model.generate import LONGEST, draw_data
+from irt_rg.model.likelihood import propensity
+from irt_rg.model.maths import logistic
 from irt_rg.model.specification import Model, Values, build_model
 from irt_rg.study.departures import depart
 from irt_rg.study.layout import blank_dataset
@@ -56,7 +57,7 @@ class Replication:
         assert generator is not None
         index = getattr(generator.cells, unit)
         count = self.data.scores.shape[unit == "item"]
-        chance = logistic(guess_logit(generator, self.truth)) if generator.guesses else np.zeros(len(index))
+        chance = logistic(propensity(generator, self.truth)) if generator.guesses else np.zeros(len(index))
         if self.certain is not None:
             chance = np.maximum(chance, self.certain[generator.cells.person, generator.cells.item])
         with np.errstate(invalid="ignore"):  # someone with no responses has no rate
@@ -76,10 +77,9 @@ def from_model(design: Design, seeds: Seeds) -> Replication:
     if generator.guesses and np.isnan(generator.test.options).any():
         raise InputError("Guessing needs the number of options: give `test.options`.")
     truth = draw_truth(generator, design.truth, item_seeds, seeds)
-    with np.errstate(over="ignore"):
-        data, flags = draw_data(generator, truth, seeds.stream("data"))
-    if data.seconds is not None and (np.isinf(data.seconds) | (data.seconds == 0)).any():
+    if any(np.abs(truth.get(name, 0)).max() > LONGEST for name in ("beta", "beta0")):
         raise InputError("The simulated times overflow. `beta` and `beta0` are logarithms of seconds.")
+    data, flags = draw_data(generator, truth, seeds.stream("data"))
     guessed = on_grid(generator, flags) == 1
     data, guessed, certain = depart(design.departures, generator, truth, data, guessed, seeds)
     return Replication(data, guessed, generator, truth, certain=certain if certain.any() else None)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from irt_rg.config.study import Study
 from irt_rg.data.spreadsheet import write_csv
+from irt_rg.store.migrations import current_estimates
 from irt_rg.study.classification import MEASURES, classification
 from irt_rg.study.record import CONVERGED, FAILED, NOT_CONVERGED
 from irt_rg.study.recovery import PERSON_MEASURES, average, families, person_recovery, recovery, scored
@@ -51,7 +52,7 @@ def _cell_tables(
         facts.append(record.facts)
         if (table := record.tables.get("estimates")) is not None:
             table.insert(0, "replication", replication)
-            estimates.append(table.assign(converged=record.facts["status"] == CONVERGED))
+            estimates.append(current_estimates(table).assign(converged=record.facts["status"] == CONVERGED))
         if "persons" in record.tables:
             persons += person_recovery(record.tables["persons"])
         if "guesses" in record.tables:
@@ -68,7 +69,7 @@ def _cell_tables(
         yield "outcomes", average(values, ["outcome"], ["mean"]).assign(**counts)
     if estimates:
         table = pd.concat(estimates, ignore_index=True)
-        yield "estimates", table.drop(columns="items")
+        yield "estimates", table.drop(columns=["items", "at_bound"])
         scores = scored(table)
         yield "recovery", recovery(scores).assign(**counts)
         yield "families", families(scores).assign(**counts)

@@ -1,130 +1,174 @@
 """What a fitted model's parameters ought to be, where the generating model gives them a meaning."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irt_rg.data.dataset import MISSING
 from irt_rg.errors import InputError
+from irt_rg.model.behaviours import GUESS, QUICK
 from irt_rg.model.parameters import CORRELATIONS, coordinates, parameters
-from irt_rg.model.population import trait_covariance, trait_means
-from irt_rg.model.specification import GuessCovariates, Model, Values
+from irt_rg.model.population import covariance_values, group_effects, trait_covariance, trait_means
+from irt_rg.model.specification import Model, Values
 from irt_rg.study.replication import Labelled, Replication
 
+LOGIT = ("pi", "mu_pi", "sd_pi", "delta")  # with all that belongs to zeta
 # The power of theta's unit that each parameter is measured in.
-THETA_UNITS = {"theta": 1, "b": 1, "effect_theta": 1, "var_theta": 2, "var_gamma": 2, "a": -1}
-PERSON_TERM = ("var_zeta", "rho_theta_zeta", "rho_tau_zeta")
+THETA_UNITS = {"a": -1, "var_theta": 2, "var_gamma": 2} | dict.fromkeys(
+    ("theta", "gamma", "b", "step", "effect_theta", "group_theta", "sd_group_theta"), 1
+)
 
 
 def true_values(replication: Replication, fitted: Model) -> Values:
-    """By parameter of `fitted`; one that has no counterpart in the generating model is left out."""
+    """By parameter of `fitted`; one that has no counterpart in the generating model is left out.
+
+    A parameter of the same name and labels means the same in both models, unless a rule here says otherwise.
+    """
     generator, truth = replication.generator, replication.truth
     assert generator is not None
-    values: Values = {name: truth[name] for name in ("theta", "tau", "b", "beta", "alpha") if name in truth}
+    table, labels, own_labels = parameters(fitted), coordinates(fitted), coordinates(generator)
+    shared = [n for n, p in table.items() if n in truth and all(labels[d] == own_labels[d] for d in p.dims)]
+    values: dict[str, Any] = {name: truth[name] for name in shared}
     values["a"] = truth.get("a", np.ones_like(truth["b"]))
+    values |= {name: np.zeros(len(labels[table[name].dims[0]])) for name in _absent_terms(generator, fitted)}
+    if generator.time_shape and not fitted.time_shape:  # a mode and a width are not a mean and an SD
+        values |= {"beta": None, "alpha": None}
+    if not generator.time_shape:
+        values |= dict.fromkeys(fitted.time_shape, np.zeros(()))
+    if generator.settings.omissions != fitted.settings.omissions or replication.certain is not None:
+        values |= {"p_omit": None, "p_skip": None}
     values |= _population(generator, truth, fitted)
-    person_term = {name: values.pop(name) for name in PERSON_TERM if name in values}
-    values |= _guessing(replication, fitted, person_term)
-    for effect, testlets in fitted.testlet_effects.items():
-        values[f"var_{effect}"] = truth.get(f"var_{effect}", np.zeros(len(testlets.testlets)))
+    values |= _guessing(replication, fitted)
 
-    unit = _unit(values, fitted)
-    values |= {name: values[name] * unit**power for name, power in THETA_UNITS.items() if name in values}
+    slopes = np.log(values["a"])
+    # The fitted theta per unit of the generated one: its variance is 1, or its slopes' geometric mean is.
+    unit = (
+        _theta_variance(generator, truth, values) ** -0.5 if fitted.fixes_var_theta else np.exp(slopes.mean())
+    )
+    values = {name: v * unit ** THETA_UNITS.get(name, 0) for name, v in values.items() if v is not None}
+    if fitted.pools_slopes and not generator.pools_slopes:
+        values["sd_a"] = slopes.std(ddof=1).round(12)
     values |= _features(generator, truth, fitted, values, unit)
-    table = parameters(fitted)
+    values = {name: value for name, value in values.items() if value is not None}
+    # Unequal slopes give a scale of equal ones no exact unit, and its variances no true value.
+    has_unit = fitted.settings.discrimination or _is_constant(slopes)
+    unscaled = () if has_unit else ("var_theta", "var_gamma", "sd_group_theta")
     for name, parameter in table.items():
-        is_defined = not name.startswith("explained_") or name.replace("explained", "sd") in values
-        if parameter.derive and is_defined:
-            with np.errstate(invalid="ignore"):  # no share is explained of a variance of 0
+        if parameter.derive and _is_derivable(name, values, table):
+            with (
+                suppress(KeyError),
+                np.errstate(invalid="ignore"),
+            ):  # no share is explained of a variance of 0
                 values[name] = parameter.derive(values)
-    if not fitted.settings.discrimination and not _is_constant(values["a"]):
-        # Unequal slopes give the fitted scale no exact unit, and its variances no true value.
-        values = {name: value for name, value in values.items() if name not in ("var_theta", "var_gamma")}
-    return {name: value for name, value in values.items() if name in table}
+    return {name: value for name, value in values.items() if name in table and name not in unscaled}
 
 
-def on_boundary(parameter: str, true: NDArray) -> NDArray[np.bool_]:
-    """Where a true value is at the end of its parameter's range, and no interval can hold it."""
-    is_share = parameter == "pi" or parameter.startswith("explained_")
-    is_spread = parameter.startswith(("var_", "sd_", "ratio_"))
-    return ((true == 0) & (is_share or is_spread)) | ((true == 1) & is_share)
+def _is_derivable(name: str, values: Values, table: dict) -> bool:
+    """A derived parameter has a truth if the spreads of its target have."""
+    target = {"gamma": "theta", "lambda": "tau"}.get(suffix := name.partition("_")[2], suffix)
+    return all(
+        f"{kind}_{target}" in values for kind in ("var", "sd", "sd_group") if f"{kind}_{target}" in table
+    )
 
 
-def _unit(values: Values, fitted: Model) -> float:
-    """The fitted model's theta per unit of the generated one: its variance is 1, or its slopes are."""
-    if fitted.settings.discrimination:
-        return float(values["var_theta"]) ** -0.5
-    return float(np.exp(np.log(values["a"]).mean()))
+def _absent_terms(generator: Model, fitted: Model) -> list[str]:
+    """The sizes of what only `fitted` has, which are truly 0."""
+    sizes = [f"var_{effect}" for effect in fitted.testlet_effects if effect not in generator.testlet_effects]
+    return sizes + [QUICK.rate] * (fitted.has_quick_solutions and not generator.has_quick_solutions)
 
 
-def _population(generator: Model, truth: Values, fitted: Model) -> Values:
-    """The latent regression, and the covariances about it, to which omitted covariates add."""
-    traits, means = generator.traits, trait_means(generator, truth)
-    values, unexplained = {}, means
-    if covariates := fitted.person_covariates:
-        unexplained = means - covariates.matrix @ np.linalg.lstsq(covariates.matrix, means)[0]
-        for trait, mean in zip(traits, means.T, strict=True):
-            if (effects := _exact_coefficients(covariates.matrix, mean)) is not None:
-                values[f"effect_{trait}"] = effects
-    covariance = trait_covariance(generator, truth) + unexplained.T @ unexplained / len(means)
-    values |= {f"var_{trait}": covariance[k, k] for k, trait in enumerate(traits)}
-    for name, (first, second) in CORRELATIONS.items():
-        if first in traits and second in traits:
-            spread = np.sqrt(values[f"var_{first}"] * values[f"var_{second}"])
-            values[name] = covariance[traits.index(first), traits.index(second)] / spread
+def _theta_variance(generator: Model, truth: Values, values: dict[str, Any]) -> float:
+    own = values["var_theta"]
+    return float(trait_covariance(generator, truth)[0, 0] if own is None else own)
+
+
+def _groups(generator: Model, truth: Values, fitted: Model, target: str) -> Values:
+    """The true random effects on `target` of the groupings in `fitted`. Those of a needless one are 0."""
+    names = (f"sd_group_{target}", f"group_{target}") if target in fitted.random_effects else ()
+    known, labels, table = labelled(generator, truth), coordinates(fitted), parameters(fitted)
+    return {
+        name: pd.Series(known.get(name), dtype=float)
+        .reindex(labels[table[name].dims[0]])
+        .fillna(0)
+        .to_numpy()
+        for name in names
+    }
+
+
+def _population(generator: Model, truth: Values, fitted: Model) -> dict[str, Any]:
+    """The latent regression, and the covariances about it, to which omitted covariates and groups add."""
+    values: dict[str, Any] = {}
+    columns = fitted.person_covariates.matrix if fitted.person_covariates else np.zeros((fitted.n_persons, 0))
+    left = trait_means(generator, truth)
+    for k, trait in enumerate(generator.traits):
+        values |= _groups(generator, truth, fitted, trait)
+        fixed = left[:, k] - group_effects(generator, truth, trait)
+        left[:, k] -= group_effects(fitted, values, trait)
+        if trait in ("theta", "tau"):
+            values[f"effect_{trait}"] = _exact_coefficients(columns, fixed)
+            left[:, k] -= columns @ np.linalg.lstsq(columns, left[:, k])[0]
+    covariance = trait_covariance(generator, truth) + left.T @ left / len(left)
+    values |= {"var_theta": covariance[0, 0]} | covariance_values(generator, covariance)
+    for trait, rest in zip(generator.traits, left.T, strict=True):
+        if trait in fitted.random_effects and not np.allclose(rest, 0):  # it lies partly between the groups
+            lost = [name for name, pair in CORRELATIONS.items() if trait in pair]
+            values |= dict.fromkeys([*lost, f"var_{trait}", f"sd_group_{trait}", f"group_{trait}"])
     return values
 
 
-def _guessing(replication: Replication, fitted: Model, person_term: Values) -> Values:
+def _guessing(replication: Replication, fitted: Model) -> dict[str, Any]:
+    """A logit depends on what else is in it, so its terms have a truth only where `fitted` holds them all."""
     generator, truth = replication.generator, replication.truth
     assert generator is not None
     item_rates = replication.guessing_rates("item")
+    terms = [name for name in parameters(fitted) if name in LOGIT or name.endswith("zeta")]
+    unknown: dict[str, Any] = dict.fromkeys(terms)
     if not np.nan_to_num(item_rates).any():
-        return {"pi": item_rates}
-    values: Values = {name: truth[name] for name in ("beta0", "alpha0") if name in truth}
+        return unknown | {"pi": item_rates, GUESS.location: None, GUESS.alpha: None}
     if fitted.settings.guessing == "item" and not fitted.guess_covariates:
-        values["pi"] = item_rates  # a plain rate, whatever made it
+        unknown["pi"] = item_rates  # a plain rate, whatever made it
     kinds = (generator.settings.guessing, fitted.settings.guessing)
     if (kinds[0] != kinds[1] and kinds != ("item", "both")) or replication.certain is not None:
-        return values
-
-    # From here on the fitted model must hold the generating one, since a logit depends on what else is in it.
-    effect = np.zeros(len(generator.cells.item))
-    if generator.guess_covariates:
-        effect = _cell_covariates(generator, generator.guess_covariates) @ truth["delta"]
-    columns = np.zeros((len(effect), 0))
-    if fitted.guess_covariates:
-        columns = _cell_covariates(fitted, fitted.guess_covariates)
-    if (delta := _exact_coefficients(columns, effect)) is None:
-        return values
-    values |= {name: truth[name] for name in ("pi", "mu_pi", "sd_pi", "zeta") if name in truth}
-    values |= person_term
-    if kinds == ("item", "both"):
-        values["var_zeta"] = np.zeros(())
+        return unknown
+    answered = replication.data.scores != MISSING
+    effect = _cell_covariates(generator, answered) @ truth.get("delta", np.zeros(0))
+    columns = _cell_covariates(fitted, answered)
+    if (delta := _exact_coefficients(columns, effect)) is None or generator.has_skips > fitted.has_skips:
+        return unknown
     # Rates that the study fixed one by one may follow a covariate by design.
-    if "mu_pi" in truth or _is_constant(truth["pi" if "pi" in truth else "zeta"]):
-        values["delta"] = delta
-    return values
+    is_free = "mu_pi" in truth or _is_constant(truth["pi" if "pi" in truth else "zeta"])
+    values = {"delta": delta if is_free else None}
+    return values | ({"var_zeta": np.zeros(())} if kinds == ("item", "both") else {})
 
 
-def _cell_covariates(model: Model, covariates: GuessCovariates) -> NDArray:
-    unit = model.cells.item if model.guesses_by_item else model.cells.person
-    return covariates.between[unit] + covariates.within
+def _cell_covariates(model: Model, chosen: NDArray[np.bool_]) -> NDArray:
+    cells, covariates = model.cells, model.guess_covariates
+    if not covariates:
+        return np.zeros((chosen.sum(), 0))
+    unit = cells.item if model.guesses_by_item else cells.person
+    return (covariates.between[unit] + covariates.within)[chosen[cells.person, cells.item]]
 
 
-def _features(generator: Model, truth: Values, fitted: Model, values: Values, unit: float) -> Values:
-    """The effects of features that reproduce the generated ones exactly, and the residual SD."""
-    found: Values = {}
+def _features(generator: Model, truth: Values, fitted: Model, values: Values, unit: float) -> dict[str, Any]:
+    """The effects of features that reproduce the generated ones exactly, and the spreads about them."""
+    found: dict[str, Any] = {}
     for target, regression in fitted.regressions.items():
-        systematic = np.log(values[target]) if target == "a" else values[target]
-        spread = np.zeros(())
-        if (source := generator.regressions.get(target)) and source.residual_sd:
-            scale, shift = (unit if target == "b" else 1.0), (-np.log(unit) if target == "a" else 0.0)
+        groups = _groups(generator, truth, fitted, target)
+        found |= dict.fromkeys([regression.coefficients, f"sd_{target}", *groups])
+        if target not in values:
+            continue
+        scale, shift = (unit if target == "b" else 1.0), (-np.log(unit) if target == "a" else 0.0)
+        systematic, spread = np.log(values[target]) if target == "a" else values[target], np.zeros(())
+        if source := generator.regressions.get(target):
             systematic = source.design.matrix @ truth[source.coefficients] * scale + shift
-            spread = truth[source.residual_sd] * scale
+            spread = truth.get(f"sd_{target}", spread) * scale
         if (effects := _exact_coefficients(regression.design.matrix, systematic)) is not None:
-            found |= {regression.coefficients: effects, f"sd_{target}": spread}
+            found[regression.coefficients] = effects
+            if np.allclose(group_effects(generator, truth, target), group_effects(fitted, groups, target)):
+                found |= {name: value * scale for name, value in groups.items()} | {f"sd_{target}": spread}
     return found
 
 

@@ -15,6 +15,7 @@ from irt_rg.config.study import Method, Study
 from irt_rg.config.study_design import AnyDesign
 from irt_rg.config.study_functions import Function
 from irt_rg.errors import InputError, IrtRgError
+from irt_rg.model.parameters import parameters
 from irt_rg.study.classification import guessing_outcomes, tally_guesses
 from irt_rg.study.layout import group_names, page_formats
 from irt_rg.study.methods import ESTIMATE_COLUMNS, Estimates, as_mapping, estimate
@@ -119,7 +120,8 @@ def _estimates_table(replication: Replication, found: Estimates, truth: Labelled
     """Each estimate with its true value, and the format and the number of the items that it describes."""
     table = found.parameters.reindex(columns=ESTIMATE_COLUMNS).fillna({"label": ""})
     table.insert(2, "true", np.nan)
-    table["format"], table["items"] = "", 1
+    table["format"], table["items"], table["at_bound"] = "", 1, False
+    known = parameters(model) if (model := found.model or replication.generator) else {}
     test = replication.data.test
     pages = pd.DataFrame({"format": page_formats(test), "items": test.page_size}, list(test.pages))
     items = pages.iloc[test.item_page].set_axis(list(test.items)).assign(items=1)
@@ -132,6 +134,10 @@ def _estimates_table(replication: Replication, found: Estimates, truth: Labelled
                 )
             true = true.reindex(labels).to_numpy()
         table.loc[labels.index, "true"] = true
+        if parameter := known.get(str(name)):
+            table.loc[labels.index, "at_bound"] = np.isin(
+                true, [parameter.support.lower, parameter.support.upper]
+            )
         for units in (pages, items):
             if labels.isin(units.index).all():
                 table.loc[labels.index, ["format", "items"]] = units.loc[labels].set_axis(labels.index)

@@ -5,27 +5,21 @@ from numpy.typing import NDArray
 
 from irt_rg.config.study_design import Distribution, Value
 from irt_rg.errors import InputError
-from irt_rg.model.likelihood import logistic, logit
-from irt_rg.model.parameters import CORRELATIONS, coordinates, parameters
-from irt_rg.model.population import draw_item_logits, draw_persons, trait_covariance
+from irt_rg.model.maths import logistic, logit
+from irt_rg.model.parameters import SHARE, VARIANCE, Parameter, coordinates, parameters
+from irt_rg.model.population import draw_groups, draw_item_logits, draw_persons, item_means, trait_covariance
 from irt_rg.model.specification import Model, Values
 from irt_rg.study.layout import group_names, testlet_names
 from irt_rg.study.values import Seeds, expand
 
 POOLED = ("mu_pi", "sd_pi")
-POSITIVE = ("a", "alpha", "alpha0", "var_theta", "var_tau", "var_zeta")
-NOT_NEGATIVE = ("var_gamma", "var_lambda", "sd_pi", "sd_b", "sd_beta", "sd_a")
+PERSONS_RATE = Parameter("pi", ("person",), SHARE, "guessing rate", "pi")
 REDRAWS = 100
 
 
 def needed(model: Model, given: dict[str, Value]) -> list[str]:
-    """The names under `truth` that `model` generates from."""
-    follows = {*model.regressions, "pi", *POOLED}
-    names = [
-        name
-        for name, parameter in parameters(model).items()
-        if not (parameter.derive or parameter.is_personal or name in follows)
-    ]
+    """The names under `truth` that `model` generates from: those that do not follow from others."""
+    names = [name for name, p in parameters(model).items() if p.prior and name not in ("pi", *POOLED)]
     if not model.guesses:
         return names
     is_pooled = model.guess_covariates or any(name in given for name in POOLED)
@@ -39,70 +33,68 @@ def needed(model: Model, given: dict[str, Value]) -> list[str]:
 
 def draw_truth(model: Model, given: dict[str, Value], item_seeds: Seeds, seeds: Seeds) -> Values:
     """Every parameter of the items, the population and the persons."""
-    names = needed(model, given)
+    names, table = needed(model, given), parameters(model)
     if lacking := [name for name in names if name not in given]:
         raise InputError(f"`truth` lacks {', '.join(lacking)}, which the generating model needs.")
-    rates_by_person = model.settings.guessing == "person" and "pi" in names
     values = {
-        name: _draw_parameter(model, name, given[name], item_seeds.stream("truth", name))
+        name: _draw(model, table[name], given[name], item_seeds.stream("truth", name))
         for name in names
-        if not (name == "pi" and rates_by_person)
+        if name in table
     }
-    values |= _explained_parameters(model, values, item_seeds)
-    if model.guesses_by_item and "pi" not in values:
-        values["pi"] = logistic(draw_item_logits(model, values, item_seeds.stream("truth", "pi")))
+    for name in draw_groups(model, values, seeds.stream()):
+        own = seeds if name.removeprefix("group_") in model.traits else item_seeds
+        values[name] = draw_groups(model, values, own.stream(name))[name]
+    values |= _item_parameters(model, values, item_seeds)
     if np.linalg.eigvalsh(trait_covariance(model, values)).min() <= 0:
         raise InputError("The correlations under `truth` are impossible together. Make them weaker.")
 
     unused_pool = dict.fromkeys(POOLED, np.zeros(()))
     values |= draw_persons(model, unused_pool | values, seeds.stream("persons"))
-    if rates_by_person:
-        groups = group_names(model.data).tolist()
-        values["zeta"] = logit(_draw_in_range("pi", given["pi"], groups, seeds.stream("person rates")))
+    if "pi" in names and "pi" not in table:
+        values["zeta"] = logit(_draw(model, PERSONS_RATE, given["pi"], seeds.stream("person rates")))
     return values
 
 
-def _draw_parameter(model: Model, name: str, value: Value, rng: np.random.Generator) -> NDArray:
-    dims = parameters(model)[name].dims
-    if not dims:
-        return _draw_in_range(name, value, [""], rng).reshape(())
-    parents = testlet_names(model.test, dims[0]) if dims[0] in ("item", "page") else None
-    return _draw_in_range(name, value, list(coordinates(model)[dims[0]]), rng, parents)
-
-
-def _draw_in_range(
-    name: str, value: Value, labels: list[str], rng: np.random.Generator, parents: list[str] | None = None
-) -> NDArray:
-    drawn = expand(f"truth.{name}", value, labels, rng, parents)
-    if drawn.dtype.kind != "f":
-        raise InputError(f"`truth.{name}` must hold numbers only.")
-    is_random = isinstance(value, Distribution) and not value.cycle
-    for _ in range(REDRAWS if is_random else 1):
-        allowed, rule = _range(name, drawn)
-        if allowed.all():
-            return drawn
-        refused = drawn[~allowed][0]
-        drawn = np.where(allowed, drawn, expand(f"truth.{name}", value, labels, rng, parents))
-    raise InputError(f"`truth.{name}` must be {rule}, but gives {refused:g}.")
-
-
-def _range(name: str, values: NDArray) -> tuple[NDArray[np.bool_], str]:
-    if name in POSITIVE:
-        return values > 0, "above 0"
-    if name in NOT_NEGATIVE:
-        return values >= 0, "0 or more"
-    if name in CORRELATIONS:
-        return np.abs(values) < 1, "between -1 and 1"
-    if name == "pi":
-        return (values >= 0) & (values <= 1), "from 0 to 1"
-    return np.isfinite(values), "finite"
-
-
-def _explained_parameters(model: Model, values: Values, item_seeds: Seeds) -> Values:
-    explained = {}
+def _item_parameters(model: Model, values: Values, seeds: Seeds) -> Values:
+    """Those that follow from others."""
+    found, count = {}, len(model.test.items)
     for target, regression in model.regressions.items():
         spread = values[regression.residual_sd] if regression.residual_sd else 0.0
-        fitted = regression.design.matrix @ values[regression.coefficients]
-        linear = item_seeds.stream("residual", target).normal(fitted, spread)
-        explained[target] = np.exp(linear) if target == "a" else linear
-    return explained
+        linear = seeds.stream("residual", target).normal(item_means(model, values, target), spread)
+        found[target] = np.exp(linear) if target == "a" else linear
+    if model.pools_slopes:
+        log_a = seeds.stream("truth", "a").normal(0, values["sd_a"], count)
+        found["a"] = np.exp(log_a - log_a.mean())
+    if "step" in values:  # an item's steps sum to 0
+        found["step"] = model.bases["step"] @ (values["step"] @ model.bases["step"])
+    if model.guesses_by_item and "pi" not in values:
+        found["pi"] = logistic(draw_item_logits(model, values, seeds.stream("truth", "pi")))
+    if model.has_quick_solutions:
+        logits = seeds.stream("truth", "pi_quick").normal(values["mu_quick"], values["sd_quick"], count)
+        found["pi_quick"] = logistic(logits)
+    return found
+
+
+def _draw(model: Model, parameter: Parameter, value: Value, rng: np.random.Generator) -> NDArray:
+    """A random value outside the parameter's range is drawn again."""
+    name, support, dim = f"truth.{parameter.name}", parameter.support, next(iter(parameter.dims), "")
+    labels = group_names(model.data).tolist() if dim == "person" else coordinates(model).get(dim, [""])
+    parents = testlet_names(model.test, dim) if dim in ("item", "page") else None
+    # A rate or an effect's spread may be absent altogether, and a trait's variance may not.
+    is_closed = support is SHARE or parameter.name.startswith("sd_") or (support is VARIANCE and bool(dim))
+    drawn = expand(name, value, labels, rng, parents)
+    if drawn.dtype.kind != "f":
+        raise InputError(f"`{name}` must hold numbers only.")
+    for _ in range(REDRAWS if isinstance(value, Distribution) and not value.cycle else 1):
+        allowed = (support.lower < drawn) & (drawn < support.upper)
+        allowed |= is_closed & np.isin(drawn, [support.lower, support.upper])
+        if allowed.all():
+            return drawn if dim else drawn.reshape(())
+        refused = drawn[~allowed][0]
+        drawn = np.where(allowed, drawn, expand(name, value, labels, rng, parents))
+    low, high = f"{support.lower:g}", f"{support.upper:g}"
+    if support.upper < np.inf:
+        rule = f"from {low} to {high}" if is_closed else f"between {low} and {high}"
+    else:
+        rule = f"{low} or more" if is_closed else f"above {low}"
+    raise InputError(f"`{name}` must be {rule}, but gives {refused:g}.")

@@ -71,6 +71,8 @@ def _draw(distribution: Distribution, count: int, rng: np.random.Generator) -> N
         return rng.uniform(*distribution.uniform, count)
     if distribution.beta:
         return rng.beta(*distribution.beta, count)
+    if clusters := distribution.clusters:
+        return np.char.add("c", (np.arange(count) * clusters.count // count + 1).astype(str))
     if distribution.choice:
         return rng.choice(_entries(distribution.choice), count)
     return np.resize(_entries(distribution.cycle or ()), count)

@@ -1,0 +1,45 @@
+# The default model, with guesses, quick solutions, unequal slopes and heavy tails.
+title: Recovery of the default model
+seed: 2011
+replications: 20
+
+persons: 500
+test:
+  options: 4
+  blocks:
+    - {items: 6}
+    - {items: 4, format: one/page}
+    - {items: 4, format: all/page}
+
+draw_items: each
+generate: &model
+  name: robust-rg
+truth:
+  mu_quick: -3
+  sd_quick: 0.5
+  var_xi: 1
+  beta_quick: 1.4
+  alpha_quick: 1.8
+  b: {normal: {mean: 0, sd: 0.8}}
+  beta: {normal: {mean: 3.6, sd: 0.3}}
+  alpha: {uniform: [1.5, 2.5]}
+  mu_pi: -3
+  sd_pi: 0.5
+  beta0: 0.9
+  alpha0: 2
+  sd_a: 0.25
+  skew: 0.1
+  tail_fast: 0.3
+  tail_slow: 0.3
+  var_theta: 1
+  var_tau: 0.16
+  var_zeta: 2.25
+  rho: 0.2
+  rho_theta_zeta: -0.4
+  rho_tau_zeta: 0.2
+  var_gamma: 0.5
+  var_lambda: 0.06
+
+models:
+  robust-rg: *model
+sampler: {chains: 2, min_ess: 100}

@@ -1,0 +1,43 @@
+# Some of the disengaged responses are skips, and some solutions are left blank after thought.
+title: Recovery of rapid skips and considered omissions
+seed: 2013
+replications: 20
+
+persons: 500
+test:
+  options: 4
+  blocks:
+    - {items: 6}
+    - {items: 4, format: one/page}
+    - {items: 4, format: all/page}
+
+draw_items: each
+generate: &model
+  name: robust-rg
+  quick_solutions: false
+truth:
+  p_skip: {uniform: [0.2, 0.6]}
+  p_omit: {uniform: [0.02, 0.1]}
+  b: {normal: {mean: 0, sd: 0.8}}
+  beta: {normal: {mean: 3.6, sd: 0.3}}
+  alpha: {uniform: [1.5, 2.5]}
+  mu_pi: -3
+  sd_pi: 0.5
+  beta0: 0.9
+  alpha0: 2
+  sd_a: 0.25
+  skew: 0.1
+  tail_fast: 0.3
+  tail_slow: 0.3
+  var_theta: 1
+  var_tau: 0.16
+  var_zeta: 2.25
+  rho: 0.2
+  rho_theta_zeta: -0.4
+  rho_tau_zeta: 0.2
+  var_gamma: 0.5
+  var_lambda: 0.06
+
+models:
+  skips: *model
+sampler: {chains: 2, min_ess: 100}
