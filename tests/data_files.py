@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 
 from irt_rg.config.load import load_config
+from irt_rg.config.model import ModelSettings
+from irt_rg.config.sampler import SamplerSettings
+from irt_rg.data.export import write_dataset
 from irt_rg.data.load import load_dataset
 
 CLEAN = {
@@ -35,7 +38,15 @@ def assert_same(first, second):
     np.testing.assert_array_equal(first.seconds, second.seconds)
     np.testing.assert_array_equal(first.omitted, second.omitted)
     np.testing.assert_array_equal(first.not_reached, second.not_reached)
+    np.testing.assert_array_equal(first.positions, second.positions)
     np.testing.assert_equal(vars(first.clock), vars(second.clock))
     assert first.features.keys() == second.features.keys()
     for name, matrix in first.features.items():
         pd.testing.assert_frame_equal(matrix, second.features[name], check_exact=True)
+
+
+def round_trip(data, folder):
+    """`data`, once it is shown that a fit's folder gives it back."""
+    write_dataset(data, ModelSettings(name="rasch"), SamplerSettings(), folder / "fit")
+    assert_same(load_dataset(load_config(folder / "fit" / "config.yaml")), data)
+    return data

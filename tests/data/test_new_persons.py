@@ -88,3 +88,17 @@ def test_covariates_keep_their_level_for_a_single_person(tmp_path):
     )
     np.testing.assert_array_equal(new.response_columns["trial"], [[np.nan, 4]])
     assert new.person_table["group"].tolist() == ["7"]
+
+
+def test_item_columns_under_other_names_stop_but_a_short_booklet_does_not():
+    table = pd.DataFrame(np.eye(10, dtype=int)).add_prefix("q")
+    calibration = load_dataset(load_config(), {"responses": table})
+    settings = ModelSettings(name="rasch")
+    renamed = table.rename(columns={f"q{k}": f"item{k}" for k in range(2, 10)})
+    with pytest.raises(InputError, match=r"only 2 of the 10 calibrated items have a column, while 'item2'"):
+        load_new_persons(calibration, settings, renamed)
+    booklet = table[["q0", "q1"]].assign(female=[0, 1] * 5, school="A", age=range(10, 20))
+    for responses, overrides in ((booklet, {}), (renamed, {"accept": "unmatched_columns"})):
+        assert (
+            load_new_persons(calibration, settings, responses, overrides=overrides).scores >= 0
+        ).sum() == 20

@@ -3,6 +3,8 @@
 import gzip
 import io
 import re
+import tracemalloc
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -149,6 +151,42 @@ def test_a_formula_with_no_saved_result_is_not_a_missing_value(tmp_path):
         read(tmp_path, {"responses": workbook(scores="id,a,b\n1,1,0\n2,0,=1-B3\n")})
 
 
+def test_a_formula_with_a_placeholder_is_not_a_zero(tmp_path):
+    def saved_with(result):
+        original, file = (
+            zipfile.ZipFile(io.BytesIO(workbook(scores="id,a,b\n1,1,0\n2,0,=1-B3\n"))),
+            io.BytesIO(),
+        )
+        with zipfile.ZipFile(file, "w") as changed:
+            for name in original.namelist():
+                changed.writestr(
+                    name, re.sub(rb"</f><v[^c]*</c>", b"</f><v>%d</v></c>" % result, original.read(name))
+                )
+        return {"responses": file.getvalue()}
+
+    with pytest.raises(InputError, match="cell C3: this formula was saved without its result"):
+        read(tmp_path, saved_with(0))
+    assert read(tmp_path, saved_with(1)).scores.tolist() == [[1, 0], [0, 1]]
+
+
+def test_a_far_formatted_cell_is_no_part_of_the_table(tmp_path, clean):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in rows(CLEAN["responses"]):
+        book.active.append(row)
+    book.active["XFD1048576"].number_format = "0.00"
+    book.save(file)
+    assert_same(read(tmp_path, CLEAN | {"responses": file.getvalue()}), clean)
+
+
+def test_rows_are_skipped_kept_and_dropped(tmp_path):
+    responses = "id,done,a,b\nID,Done,First,Second\n1,TRUE,1,0\n2,FALSE,0,0\n3,TRUE,0,1\n,TRUE,0.5,0.5\n"
+    data = {"skip_rows": 1, "keep_rows": {"done": True}, "drop_rows": {"id": ""}}
+    found = read(tmp_path, {"responses": responses}, data)
+    assert (found.persons, found.scores.tolist()) == (("1", "3"), [[1, 0], [0, 1]])
+    with pytest.raises(InputError, match=r"no column 'dome' \(see `data.keep_rows`"):
+        read(tmp_path, {"responses": responses}, {"keep_rows": {"dome": True}})
+
+
 def test_a_header_among_the_rows_is_no_person(tmp_path):
     with pytest.raises(InputError, match=r"row 3: this row repeats the header"):
         read(tmp_path, {"responses": "id,q1,q2\n1,A,B\nid,q1,q2\n2,B,A\n"}, data={"correct": "A"})
@@ -172,6 +210,26 @@ def test_spss(tmp_path, clean):
 
     pyreadstat.write_sav(frames()["responses"], str(path := tmp_path / "y.sav"))
     assert_same(read(tmp_path, CLEAN | {"responses": path.read_bytes()}), clean)
+
+
+def test_spss_gives_only_the_needed_columns_and_stated_codes_win(tmp_path, monkeypatch):
+    import pyreadstat
+
+    table = pd.DataFrame({"id": ["1", "2", "3"], "Ya": [1, 9, 8], "Ta": [20, 9, 30], "other": [1, 2, 3]})
+    ranges = {name: [{"lo": 5, "hi": 9}] for name in ("Ya", "Ta")}
+    pyreadstat.write_sav(table, str(path := tmp_path / "y.sav"), missing_ranges=ranges)
+    columns, read_sav = set(), pyreadstat.read_sav
+
+    def recording(*arguments, **options):
+        frame, about = read_sav(*arguments, **options)
+        columns.update(frame.columns if len(frame) else ())
+        return frame, about
+
+    monkeypatch.setattr(pyreadstat, "read_sav", recording)
+    test = {"patterns": {"response": "Y{item}", "time": "T{item}"}}
+    data = read(tmp_path, {"responses": path.read_bytes()}, {"correct": 1, "incorrect": [0, 9]}, test)
+    assert (data.scores.ravel().tolist(), columns) == ([1, 0, -1], {"id", "Ya", "Ta"})
+    np.testing.assert_array_equal(data.seconds.ravel(), [20, np.nan, 30])
 
 
 def test_frames_with_names_in_a_column_or_the_index(clean):
@@ -216,6 +274,17 @@ def test_a_file_over_the_limit_is_refused_while_it_is_unpacked(tmp_path, monkeyp
         InputError, match="2 MB of data is over the limit of 1 MB, and would need about 12 MB"
     ):
         read(tmp_path, {"responses": gzip.compress(b"0" * 2 * 10**6)})
+
+
+def test_a_gzip_of_too_many_rows_is_refused_before_it_is_held(tmp_path):
+    packed = gzip.compress(b"id,a\n") + 150 * gzip.compress(b"1,1\n" * 10**6)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="rows are over the limits"):
+            read(tmp_path, {"responses": packed})
+        assert tracemalloc.get_traced_memory()[1] < 100e6  # of 600 MB
+    finally:
+        tracemalloc.stop()
 
 
 def test_too_many_cells_are_refused_before_they_are_held(tmp_path):

@@ -35,10 +35,8 @@ def screen(data: Dataset, fixed: float = thresholds.FIXED_SECONDS) -> Screening:
         items[f"fidelity_{method}"] = fidelity = thresholds.fidelity(flags)
         persons[f"effort_{method}"] = effort = thresholds.effort(flags)
         rapid = flags == 1
-        scored, right = (
-            (rapid & (data.scores != MISSING)).sum(axis=0),
-            (rapid & (data.scores == 1)).sum(axis=0),
-        )
+        scored = (rapid & (data.scores != MISSING)).sum(axis=0)
+        right = (rapid & (data.scores == data.test.max_score)).sum(axis=0)
         by_item.append(
             pd.DataFrame(
                 {
@@ -68,19 +66,23 @@ def screen(data: Dataset, fixed: float = thresholds.FIXED_SECONDS) -> Screening:
     return Screening(items, persons, pd.concat(by_item, ignore_index=True), pd.DataFrame(summaries))
 
 
-def _item_table(data: Dataset) -> pd.DataFrame:
+def item_statistics(data: Dataset) -> pd.DataFrame:
+    """`correct` is the mean score, as a share of full credit."""
     test = data.test
     person, item = np.nonzero(data.scores != MISSING)
     answered = np.bincount(item, minlength=len(test.items))
-    accuracy = ratio((data.scores == 1).sum(axis=0), answered)
+    credit = data.scores[person, item] / test.max_score[item]
+    accuracy = ratio(np.bincount(item, credit, len(test.items)), answered)
     with np.errstate(invalid="ignore", divide="ignore"):  # an item that does not vary has no correlation
-        item_rest = rest_correlation(
-            data.scores[person, item] - accuracy[item], person, item, len(test.items)
-        )
+        item_rest = rest_correlation(credit - accuracy[item], person, item, len(test.items))
     table = structure_table(test).rename(columns={"time": "page"})
-    table = table.assign(
+    return table.assign(
         responses=answered, missing=1 - answered / len(data.persons), correct=accuracy, item_rest=item_rest
     )
+
+
+def _item_table(data: Dataset) -> pd.DataFrame:
+    table, test = item_statistics(data), data.test
     if data.seconds is not None:
         known = [column[~np.isnan(column)] for column in data.seconds.T]
         levels = list(TIME_QUANTILES.values())
@@ -92,7 +94,8 @@ def _item_table(data: Dataset) -> pd.DataFrame:
 
 def _person_table(data: Dataset) -> pd.DataFrame:
     answered = (data.scores != MISSING).sum(axis=1)
-    accuracy = ratio((data.scores == 1).sum(axis=1), answered)
+    possible = np.einsum("pi,i->p", data.scores != MISSING, data.test.max_score)
+    accuracy = ratio(np.maximum(data.scores, 0).sum(axis=1), possible)
     table = pd.DataFrame({"person": data.persons, "responses": answered, "correct": accuracy})
     if data.seconds is not None:
         table["times"] = timed = np.isfinite(data.seconds).sum(axis=1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from irt_rg.analysis.screening import Screening, screen
-from irt_rg.analysis.screening_suspects import find_suspects
+from irt_rg.analysis.suspects import find_suspects
 from irt_rg.analysis.thresholds import FIXED_SECONDS
 from irt_rg.api.inputs import ConfigSource, read_settings
 from irt_rg.config.fit import FitConfig
@@ -18,7 +18,7 @@ from irt_rg.data.spreadsheet import write_csv
 from irt_rg.errors import InputError
 from irt_rg.model.checks import check_model
 from irt_rg.model.specification import build_model
-from irt_rg.present.screening_text import Sections, describe, describe_reading
+from irt_rg.present.screening_text import Sections, describe, describe_reading, describe_suspect
 from irt_rg.store.folder import staged_folder
 
 
@@ -32,7 +32,8 @@ class Check(Screening):
     refusal: str | None  # why `fit` would refuse these data for the model
 
     def __repr__(self) -> str:
-        verdict = {"Suspect": [f"- {warning}" for warning in self.warnings] or ["Nothing was found."]}
+        nothing = "See the error below." if self.refusal else "Nothing was found."
+        verdict = {"Suspect": [f"- {warning}" for warning in self.warnings] or [nothing]}
         blocks = ("\n  ".join([title, *lines]) for title, lines in (self.sections | verdict).items())
         return "\n\n".join(blocks)
 
@@ -70,16 +71,37 @@ def check(
     data = load_dataset(settings, frames)
     screening = screen(data, threshold)
     warnings, refusal = _model_findings(data, settings)
+    suspects, stop = _suspects(data, settings, threshold)
     result = Check(
         **vars(screening),
         data=data,
         sections={"How the files were read": describe_reading(data)} | describe(data, screening),
-        warnings=[*warnings, *find_suspects(data, screening)],
-        refusal=refusal,
+        warnings=[*warnings, *suspects],
+        refusal=stop or refusal,
     )
     if out is not None:
         result.save(out, overwrite)
     return result
+
+
+def screen_data(data: Dataset, config: FitConfig) -> list[str]:
+    """What `check` finds suspect, as a fit's warnings. Raises InputError if it makes a fit meaningless."""
+    warnings, stop = _suspects(data, config, FIXED_SECONDS)
+    if stop:
+        raise InputError(stop)
+    return warnings
+
+
+def _suspects(data: Dataset, config: FitConfig, threshold: float) -> tuple[list[str], str | None]:
+    warnings, stops = [], []
+    for suspect in find_suspects(data, config.model.times, threshold):
+        text = describe_suspect(suspect)
+        # The files of a fit's folder have been fitted as they are.
+        if suspect.stop and suspect.stop not in config.data.accept and not config.data.cleaned:
+            stops.append(f"{text} To fit the data as they are, set `data.accept: [{suspect.stop}]`.")
+        else:
+            warnings.append(text)
+    return warnings, "\n".join(stops) or None
 
 
 def _model_findings(data: Dataset, config: FitConfig) -> tuple[list[str], str | None]:

@@ -17,7 +17,9 @@ from irt_rg.config.base import Settings, Text, Texts, as_list
 from irt_rg.text import listing
 
 type TimeUnit = Literal["s", "ms", "min"]
-type Stop = Literal["total_times", "time_unit", "time_codes", "absentees", "unreached", "unmatched_columns"]
+type Stop = Literal[
+    "total_times", "time_unit", "time_codes", "repeated_times", "absentees", "unreached", "unmatched_columns"
+]
 
 DATA_PATHS = ("responses", "times", "persons", "original")
 

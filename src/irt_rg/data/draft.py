@@ -11,12 +11,12 @@ import pandas as pd
 
 from irt_rg.config.fit import FitConfig
 from irt_rg.config.formula import is_formula
+from irt_rg.config.model import PRESETS
 from irt_rg.data.names import naturally_sorted
 from irt_rg.data.spreadsheet import escape, write_csv
-from irt_rg.data.survey import Survey, missing_codes, survey, yes_and_no
-from irt_rg.data.table import Table
-from irt_rg.data.times import LONGEST_MEDIAN, repeated_extreme, unit_doubt
-from irt_rg.data.values import cell_text
+from irt_rg.data.survey import Survey, full_marks, missing_codes, survey, yes_and_no
+from irt_rg.data.times import LONGEST_MEDIAN, time_codes, unit_doubt
+from irt_rg.data.values import cell_text, to_number
 from irt_rg.errors import InputError
 from irt_rg.files import replacing, writing
 from irt_rg.text import listing
@@ -43,11 +43,7 @@ def write_draft(given: FitConfig, target: Path, overwrite: bool = False) -> tupl
     items_path = path.with_name(f"{path.stem}_items.csv" if named else "items.csv")
     if not given.data.responses:
         raise InputError("--write-config drafts a config from a data file: give one with --responses.")
-    tables = [
-        Table(file, "data", given.data, []) if file else None
-        for file in (given.data.responses, given.data.times)
-    ]
-    found = survey(tables[0], tables[1])  # type: ignore[arg-type]
+    found = survey(given.data)
     lines, items = _Draft(given, found, path.parent.resolve()).compose(items_path.name)
     written = [path] if items is None else [path, items_path]
     inputs = [given.data.responses, given.data.times, given.test.items, given.model.features]
@@ -66,11 +62,12 @@ def write_draft(given: FitConfig, target: Path, overwrite: bool = False) -> tupl
     return written, [line.comment.removeprefix("TODO: ") for line in lines if line.comment.startswith("TODO")]
 
 
-def _yaml(value: str | list[str] | dict[str, str]) -> str:
-    if isinstance(value, list):
+def _yaml(value: object) -> str:
+    if isinstance(value, list | tuple):
         return f"[{', '.join(map(_yaml, value))}]"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_yaml(text)}" for key, text in value.items()) + "}"
+        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(text)}" for key, text in value.items()) + "}"
+    value = str(value)
     plain = re.fullmatch(r"-?[\w./][\w./-]*", value) and value.lower() != "null"
     return value if plain else json.dumps(value, ensure_ascii=not value.isprintable())
 
@@ -80,12 +77,14 @@ class _Draft:
         self.given, self.found, self.folder = given, found, folder
         answers = set().union(*found.items.values())
         self.missing = missing_codes(answers)
+        marks = set().union(*(seen for item, seen in found.items.items() if full_marks(item)))
+        self.missing |= {
+            text for text in marks if to_number(text.replace(",", ".")) is None
+        }  # not graded yet
         self.yes_no = yes_and_no(answers - self.missing)
-        self.unkeyed = (
-            []
-            if self.yes_no
-            else [item for item, seen in found.items.items() if seen - self.missing - {"0", "1"}]
-        )
+        raw = [item for item, seen in found.items.items() if seen - self.missing - {"0", "1"}]
+        self.marked = [item for item in raw if full_marks(item)]
+        self.unkeyed = [] if self.yes_no else [item for item in raw if item not in self.marked]
 
     def compose(self, items_name: str) -> tuple[list[_Line], pd.DataFrame | None]:
         heading = _Line(
@@ -93,8 +92,7 @@ class _Draft:
             "to this file."
         )
         test, items = self._test(items_name)
-        sampler = [_Line("sampler:"), _Line("  engine: jags", "or native, which is much faster")]
-        return [heading, *self._data(), *test, *self._model(), *sampler], items
+        return [heading, *self._data(), *test, *self._model()], items
 
     def _path(self, path: str) -> str:
         try:
@@ -120,15 +118,19 @@ class _Draft:
         else:
             lines.append(_Line("  # person: id", "no column of IDs was found"))
         if found.long:
-            lines.append(_Line(f"  long: {_yaml(found.long)}", "the file has a row for each response"))
+            comment = (
+                f"TODO: confirm that {found.time_doubt}" if found.time_doubt else "a row for each response"
+            )
+            lines.append(_Line(f"  long: {_yaml(found.long)}", comment))
+        for key, value in found.rows.items():
+            lines.append(
+                _Line(f"  {key}: {_yaml(value)}", f"TODO: confirm that `{key}` leaves out no responses")
+            )
         codes = {"responses": naturally_sorted(self.missing), "times": []}
         if len(times := found.times[found.times > 0]):
             lines.append(_unit_line(times))
-            suspects = [
-                *np.unique(found.times[found.times < 0])[:2],
-                repeated_extreme(times, float(np.median(times))),
-            ]
-            codes["times"] = [cell_text(value) for value in suspects if value is not None]
+            suspects = [*np.unique(found.times[found.times < 0])[:2], *time_codes(times)]
+            codes["times"] = [cell_text(value) for value in suspects]
         listed = ", ".join(f"{key}: {_yaml(values)}" for key, values in codes.items())
         lines.append(
             _Line(
@@ -138,6 +140,12 @@ class _Draft:
                 else "codes for a missing value, besides empty, NA and .",
             )
         )
+        if any(self._marks(item)[1] for item in self.marked):
+            lines.append(_Line("  partial_credit: true", "marks between 0 and full ones are partial credit"))
+        elif self.unkeyed and all("0" in found.items[item] for item in self.unkeyed):
+            lines.append(
+                _Line("  # partial_credit: true", "TODO: if the answers are scores, set `partial_credit`")
+            )
         if self.yes_no:
             lines += [
                 _Line(f"  correct: [{self.yes_no[0]}]", "in any letter case"),
@@ -165,7 +173,9 @@ class _Draft:
         inline = any(escape(name) != name for name in (*items["item"], *items["time"]))
         lines.append(_Line("  items:" if inline else f"  items: {_yaml(items_name)}", comment))
         if inline:
-            lines += [_Line(f"    - {_yaml(row)}") for row in items.to_dict("records")]  # type: ignore[arg-type]
+            lines += [_Line(f"    - {_yaml(row)}") for row in items.to_dict("records")]
+        if found.time_doubt and not found.long:
+            lines.append(_Line("  # the item table's `time`", f"TODO: confirm that {found.time_doubt}"))
         if found.untimed:
             todo = "TODO: name the `time` column of each item in `exclude`, and then remove that line"
             lines.append(_Line(f"  exclude: {_yaml(found.untimed)}", todo))
@@ -175,18 +185,33 @@ class _Draft:
         found = self.found
         table = pd.DataFrame({"item": list(found.items), "testlet": "", "options": "", "correct": ""})
         table["time"] = [found.time_columns.get(item, "") for item in found.items]
+        if self.marked:
+            table["correct"], partial = zip(*map(self._marks, found.items), strict=True)
+            table = table.assign(partial=partial) if any(partial) else table
         if self.unkeyed:
             table["answers_seen"] = [
                 " ".join(naturally_sorted(seen - self.missing)) for seen in found.items.values()
             ]
         return table
 
+    def _marks(self, item: str) -> tuple[str, str]:
+        """The codes for full and for partial credit."""
+        if item not in self.marked:
+            return "", ""
+        full = full_marks(item) or 1.0
+        marks = {
+            text: to_number(text.replace(",", ".")) or 0
+            for text in sorted(self.found.items[item] - self.missing)
+        }
+        right = next((text for text, mark in marks.items() if mark == full), cell_text(full))
+        return right, " ".join(text for text, mark in marks.items() if 0 < mark < full)
+
     def _model(self) -> list[_Line]:
-        model, choices = self.given.model, "mtm-rg, tm-rt, mm-rg, no-rt, rasch or lltm"
+        model, choices = self.given.model, ", ".join(PRESETS)
         if "name" in model.model_fields_set:
             name = _Line(f"  name: {model.name}", choices)
         elif len(self.found.times):
-            name = _Line("  # name: mtm-rg", f"{choices}; the first is the default")
+            name = _Line(f"  # name: {type(model)().name}", f"the default, of {choices}")
         else:
             name = _Line(f"  name: {'lltm' if model.features else 'rasch'}", "no times were found")
         lines = [_Line("model:"), name]

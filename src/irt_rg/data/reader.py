@@ -107,6 +107,7 @@ class Reader:
         if (steps := self.scorer.steps()) is not None:
             is_open = (steps > 1) & ~np.array([item.own_options for item in items])
             test = replace(test, steps=steps, options=np.where(is_open, np.inf, test.options))
+        read_times = read_times or self.config.data.untimed_zeros == "not_reached"
         seconds, clock = self._seconds(items, declared) if read_times else None, Clock()
         if seconds is not None:
             person, item = np.nonzero(scores == NOT_REACHED)
@@ -323,7 +324,9 @@ class Reader:
         )
         patterns = self.config.test.patterns.model_dump(mode="json", exclude_defaults=True)
         test = {"items": rows, "patterns": patterns, "exclude": left_out}
-        return {"data": data, "test": test, "zero_is_an_answer": "0" in self.scorer.seen}
+        every_column = not (sheet.has_item_table or self.config.data.long or self.config.test.include)
+        facts = {"zero_is_an_answer": "0" in self.scorer.seen, "every_column": every_column}
+        return {"data": data, "test": test, **facts}
 
 
 def _sources(config: FitConfig) -> dict[str, Source]:

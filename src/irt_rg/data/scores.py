@@ -128,7 +128,14 @@ class Scorer:
         if isinstance(
             cell, str
         ):  # "10 11" is two codes, unless people answered just that, as with "New York"
-            cell = (cell,) if code(cell) in given or code(cell).isdigit() else split_codes(cell)
+            if code(cell) in given or code(cell).isdigit():
+                cell = (cell,)
+            else:  # "0,25 0,5" is two codes too
+                cell = tuple(
+                    one
+                    for part in cell.split()
+                    for one in ((part,) if code(part) in given else split_codes(part))
+                )
         if clash := [answer for answer in cell if code(answer) in self._unscored]:
             raise InputError(
                 f"{item.origin}: {listing(clash)} is both the key of {quoted(item.name)} and a code in "

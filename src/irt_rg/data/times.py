@@ -67,7 +67,14 @@ def unit_doubt(times: NDArray[np.float64]) -> str | None:
     return None
 
 
-def repeated_extreme(times: NDArray[np.float64], median: float) -> float | None:
-    """The longest time, if it is far out and recurs, as a code for a missing time does."""
-    longest = float(np.nanmax(times))
-    return longest if longest >= 20 * median and (times == longest).sum() >= 3 else None
+def time_codes(times: NDArray[np.float64]) -> list[float]:
+    """The positive `times` that look like codes for a missing one: far out, or nines, and frequent."""
+    longest = float(times.max())
+    is_longest = times == longest
+    far = longest >= 20 * np.median(times) and longest > 2 * times[~is_longest].max(initial=0)
+    codes = [longest] if far and is_longest.sum() >= 3 else []
+    for nines in (10.0**digits - last for digits in range(2, 10) for last in (1, 2)):
+        if nines <= longest and nines not in codes and (count := (times == nines).sum()) >= 5:
+            neighbours = (np.abs(times - nines) <= max(5, 0.05 * nines)).sum() - count
+            codes += [nines] if count > neighbours + 5 else []
+    return codes

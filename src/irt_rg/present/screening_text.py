@@ -8,7 +8,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from irt_rg.analysis.screening import LOW_EFFORT, Screening
-from irt_rg.analysis.screening_suspects import unpaired_cells
+from irt_rg.analysis.suspects import Suspect
 from irt_rg.analysis.thresholds import METHODS
 from irt_rg.data.booklets import OWN_SETS, find_booklets, pages_met
 from irt_rg.data.dataset import MISSING, NONE, Dataset
@@ -19,6 +19,43 @@ MAX_ROWS = 100
 EDGES = (1, 2, 3, 5, 10, 20, 40, 80, 160, 320)
 
 type Sections = dict[str, list[str]]
+
+_UNTIMED = "If they were never given, set `data.untimed_zeros: not_reached`."
+SUSPECTS = {
+    "reversed": "Abler persons do worse on {names}: check the key.",
+    "below chance": "Accuracy is below chance on {names}: check the key and the options.",
+    "odd items": "Every column is taken for an item, but {names} is not numbered like the others. If it is "
+    "no item, name it in `data.covariates`.",
+    "copied item": "The items {names} have the same scores: is one a copy?",
+    "copied persons": "The persons {names} have the very times of another: copied rows?",
+    "absentees": "{persons} have only scores of 0 and no times, as absentees do: {names}. That makes every "
+    f"item look harder. {_UNTIMED}",
+    "unreached": "{cells:,} scores of 0 have no time, or a time of 0, and the {persons} who have them got no "
+    "untimed answer right, as with time-outs or trailing items that were not reached. That makes those items "
+    f"look harder. {_UNTIMED}",
+    "all wrong": "{persons} have only scores of 0, far more than have one or two right: {names}. If they "
+    "were absent, leave them out with `data.drop_rows`, or empty their cells.",
+    "total times": "Each person has the same time on every item, as if it were their total for the test. "
+    "Name the columns with each item's own time, or fit a model without times, such as rasch.",
+    "running times": "Each person's times grow from every item to the next, like a running clock. Name the "
+    "columns with each item's own time, or subtract from each time the one before.",
+    "time unit": "The median time is {median:,.4g} s, which suggests another unit. Correct `data.time_unit` "
+    "(s, ms or min).",
+    "time codes": "The time {codes} occurs far more often than those near it, like a code for a missing "
+    "time. List it in `data.missing.times`.",
+    "idle": "Times of over an hour: {count:,}, up to {hours:.1f} hours. Idle screens?",
+    "repeated times": "The times of {names} repeat those of the item before, and would count twice. If they "
+    "share a page, give them one `time` in the item table.",
+    "fast answers": "Answers under {seconds:g} s are {accuracy:.0%} correct, against a chance of "
+    "{chance:.0%}: many fast answers are not guesses.",
+}
+
+
+def describe_suspect(suspect: Suspect) -> str:
+    names = suspect.facts.get("names", ())
+    codes = " and ".join(f"{code:.10g}" for code in suspect.facts.get("codes", ()))
+    words = {"names": listing(names), "persons": counted(len(names), "person"), "codes": codes}
+    return SUSPECTS[suspect.kind].format(**suspect.facts | words)
 
 
 def describe(data: Dataset, screening: Screening) -> Sections:
@@ -32,7 +69,9 @@ def describe(data: Dataset, screening: Screening) -> Sections:
 def describe_reading(data: Dataset) -> list[str]:
     settings, keys = data.reading.get("data", {}), data.reading.get("test", {}).get("items", ())
     keyed = sum(bool(row["correct"]) for row in keys)
-    lines = [*data.files, f"Scores: {counted(keyed, 'item')} by key, {len(keys) - keyed:,} as 0 and 1."]
+    lines = [*data.files, f"Scores: {counted(keyed, 'item')} by key, {len(keys) - keyed:,} as they stand."]
+    if partial := [item for item, full in zip(data.test.items, data.test.max_score, strict=True) if full > 1]:
+        lines.append(f"Partial credit on {counted(len(partial), 'item')}: {listing(partial)}.")
     if data.seconds is not None:
         unit = settings.get("time_unit")
         lines.append(
@@ -82,11 +121,13 @@ def _missingness(data: Dataset, screening: Screening) -> list[str]:
                 f"{counted(len(common), 'booklet')}, and {counted(own, 'person')} with an item set of their "
                 "own."
             )
-    if any(unpaired := unpaired_cells(data)):
-        lines.append(
-            f"{counted(unpaired[0], 'response')} with no time, and {counted(unpaired[1], 'time')} with no "
-            "response."
-        )
+    for label, cells in (("omitted", data.omitted), ("not reached", data.not_reached)):
+        if cells is not None:
+            lines.append(f"Of the missing cells, {cells.sum():,} were {label}.")
+    if data.seconds is not None and (
+        untimed := (observed & np.isnan(data.seconds)[:, data.test.item_page]).sum()
+    ):
+        lines.append(f"{counted(int(untimed), 'response')} with no time.")
     return lines
 
 
