@@ -14,6 +14,7 @@ import pandas as pd
 import xarray as xr
 
 from irt_rg.analysis.guessing.check import guessing_record
+from irt_rg.api.check import screen_data
 from irt_rg.api.datatree import full_datatree
 from irt_rg.api.fit_run import FitRun
 from irt_rg.api.inputs import ConfigSource, Frames, input_paths, read_settings, settings_by_model
@@ -233,8 +234,11 @@ def extend_fit(
 
 def _checked_run(config: FitConfig, frames: Frames, out: Path | None) -> FitRun:
     data = load_dataset(config, frames)
+    suspects = screen_data(data, config)
     model = build_model(data, config.model)
-    record = dict(zip(RECORD, (list(data.notes), check_model(model), data.input_hashes), strict=True))
+    record = dict(
+        zip(RECORD, (list(data.notes), [*suspects, *check_model(model)], data.input_hashes), strict=True)
+    )
     return FitRun(model, config.sampler, record, out)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from irt_rg.api.check import screen_data
 from irt_rg.api.inputs import ConfigSource, Table, input_paths, read_settings
 from irt_rg.config.fit import FitConfig
 from irt_rg.config.load import validate
@@ -71,7 +72,7 @@ def _from_config(source: ConfigSource, given: dict[str, Any]) -> Job:
     plain = _plain(settings)
     config = _with(config, model=plain.model_copy(update={"residual": settings.residual}))
     data = load_dataset(config, frames, read_times=False)
-    return Job(build_model(data, plain), config, inputs, warnings)
+    return Job(build_model(data, plain), config, inputs, [*warnings, *screen_data(data, config)])
 
 
 def _from_fit(source: "str | PathLike | Fit", given: dict[str, Any]) -> Job:
