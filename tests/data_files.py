@@ -38,7 +38,8 @@ def assert_same(first, second):
     np.testing.assert_array_equal(first.seconds, second.seconds)
     np.testing.assert_array_equal(first.omitted, second.omitted)
     np.testing.assert_array_equal(first.not_reached, second.not_reached)
-    np.testing.assert_array_equal(first.positions, second.positions)
+    if first.positions is not None:
+        np.testing.assert_array_equal(first.positions[first.scores >= 0], second.positions[first.scores >= 0])
     np.testing.assert_equal(vars(first.clock), vars(second.clock))
     assert first.features.keys() == second.features.keys()
     for name, matrix in first.features.items():

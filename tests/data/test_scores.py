@@ -38,7 +38,7 @@ def test_new_persons_are_scored_on_the_calibrations_steps(tmp_path):
     calibration = read(tmp_path, {"responses": SCORES}, PARTIAL)
     new = new_persons(calibration, "id,b,c\n8,2,3\n9,2,1\n")
     assert (new.scores.tolist(), new.test) == ([[-1, 2, 2], [-1, 2, 0]], calibration.test)
-    assert new_persons(calibration, "id,c\n8,2\n", form="cleaned").scores[0, 2] == 2
+    assert new_persons(calibration, "person,c\n8,2\n", form="cleaned").scores[0, 2] == 2
     with pytest.raises(InputError, match="'4' is out of line with the scores of 'c'"):
         new_persons(calibration, "id,c\n8,4\n")
 
@@ -107,5 +107,5 @@ def test_real_partial_credit(real_data, request):
     partly = pisa.test.max_score == 2
     assert (partly.sum(), (pisa.scores[:, partly] == 1).sum(), pisa.omitted.sum()) == (8, 1196, 4656)
     verbagg = load("verbagg", long={"response": "resp"}, correct="yes", partial="perhaps", incorrect="no")
-    np.testing.assert_array_equal(verbagg.scores > 0, load("verbagg").scores)
+    np.testing.assert_array_equal(verbagg.scores > 0, load("verbagg", partial_credit=False).scores)
     assert (verbagg.test.max_score == 2).all()
