@@ -91,6 +91,18 @@ def test_a_fault_stops_fit_and_check_unless_it_is_accepted(damage, finding, name
     assert finding in "\n".join(accepted.warnings)
 
 
+@pytest.mark.parametrize(
+    ("damage", "finding"),
+    [
+        ("np.minimum(seconds, 35, out=seconds)", "takes them as exact"),
+        ("scores[:50, 0], seconds[:50, 0] = 1, np.linspace(1, 2, 50)", "many fast answers are not guesses"),
+    ],
+)
+def test_what_the_default_model_allows_for_is_suspect_under_a_papers(damage, finding):
+    assert finding in "\n".join(irt_rg.check(**damaged(damage), model="mm-rg").warnings)
+    assert irt_rg.check(**damaged(damage)).warnings == []
+
+
 def test_faults_of_the_times_do_not_stop_a_model_without_them():
     assert irt_rg.check(**damaged("seconds *= 1000"), model="rasch").refusal is None
 

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from irt_rg.config.load import load_config
+from irt_rg.config.model import ModelSettings
 from irt_rg.errors import InputError
 
 
@@ -22,6 +23,10 @@ def test_paths_follow_the_config_and_flags_the_working_directory(tmp_path, monke
 def test_letter_case_does_not_matter_in_keys_and_choices():
     config = load_config({"Data": {"Time_Unit": "MS", "long": {"Item": "Q"}}, "model": "TM-RT"})
     assert (config.data.time_unit, config.data.long.item, config.model.guessing) == ("ms", "Q", "none")
+
+
+def test_a_preset_in_capitals_is_that_preset_wherever_it_stands():
+    assert ModelSettings.model_validate({"Name": "TM-RT"}) == ModelSettings(name="tm-rt")
 
 
 def test_testlets_can_be_listed_or_keyed_by_name():

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from irt_rg.analysis.screening import item_statistics
 from irt_rg.analysis.thresholds import FIXED_SECONDS
+from irt_rg.config.model import ModelSettings
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.data.times import LONGEST_MEDIAN, SHORTEST_MEDIAN, time_codes, typical_times, untimed_zeros
 
@@ -28,12 +29,14 @@ class Suspect:
     stop: str = ""  # if it makes a fit meaningless, its name in `data.accept`
 
 
-def find_suspects(data: Dataset, use_times: bool = True, fast: float = FIXED_SECONDS) -> list[Suspect]:
-    """What is suspect in `data`. Faults of the times alone count only if the model will `use_times`."""
+def find_suspects(data: Dataset, model: ModelSettings, fast: float = FIXED_SECONDS) -> list[Suspect]:
+    """What is suspect in `data`. Faults of the times alone count only if `model` uses times."""
     items = item_statistics(data)
     found = [*_keys(data, items), *_odd_items(data), *_copies(data), *_false_zeros(data)]
-    if use_times and data.seconds is not None and np.isfinite(data.seconds).any():
-        found += [*_clocks(data, data.seconds), *_fast_answers(data, data.seconds, fast)]
+    if model.times and data.seconds is not None and np.isfinite(data.seconds).any():
+        found += _clocks(data, data.seconds)
+        found += [] if model.quick_solutions else _fast_answers(data, data.seconds, fast)
+        found += [] if model.intervals else _inexact_times(data, data.seconds)
     return found
 
 
@@ -133,6 +136,16 @@ def _clocks(data: Dataset, seconds: NDArray) -> Iterator[Suspect]:
             repeated.append(page)
     if repeated:
         yield Suspect("repeated times", {"names": repeated}, "repeated_times")
+
+
+def _inexact_times(data: Dataset, seconds: NDArray) -> Iterator[Suspect]:
+    """Times whose rounding or limit matters, for a model that takes them as exact."""
+    clock = data.clock
+    inexact = seconds <= 2 * clock.step
+    if clock.limits is not None:
+        inexact |= seconds >= clock.limits
+    if (share := inexact.sum() / np.isfinite(seconds).sum()) > MATTERS:
+        yield Suspect("inexact times", {"share": share})
 
 
 def _fast_answers(data: Dataset, seconds: NDArray, fast: float) -> Iterator[Suspect]:

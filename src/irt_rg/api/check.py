@@ -94,7 +94,7 @@ def screen_data(data: Dataset, config: FitConfig) -> list[str]:
 
 def _suspects(data: Dataset, config: FitConfig, threshold: float) -> tuple[list[str], str | None]:
     warnings, stops = [], []
-    for suspect in find_suspects(data, config.model.times, threshold):
+    for suspect in find_suspects(data, config.model, threshold):
         text = describe_suspect(suspect)
         # The files of a fit's folder have been fitted as they are.
         if suspect.stop and suspect.stop not in config.data.accept and not config.data.cleaned:

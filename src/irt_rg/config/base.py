@@ -1,6 +1,6 @@
 """The base of every group of settings, and their names and codes: text, whatever type YAML gave them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from numbers import Real
 from os import PathLike, fspath
 from typing import Annotated, Any, TypeAliasType, get_args
@@ -13,11 +13,11 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")  # so that it comes before a subclass's own validators
     @classmethod
-    def _in_any_letter_case(cls, given: Any) -> Any:
+    def _in_any_letter_case(cls, given: Any, validate: Callable[[Any], Any]) -> Any:
         if not isinstance(given, dict):
-            return given
+            return validate(given)
         settings = {}
         for key, value in given.items():
             if (lower := str(key).lower()) in cls.model_fields and lower not in given:
@@ -25,7 +25,7 @@ class Settings(BaseModel):
             field = cls.model_fields.get(key)
             is_choice = field and isinstance(value, str) and value.lower() in type_parts(field.annotation)
             settings[key] = value.lower() if is_choice else value
-        return settings
+        return validate(settings)
 
 
 def type_parts(annotation: Any) -> Iterator[Any]:

@@ -69,8 +69,6 @@ def _sections(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
                 key: _anchored(value, folder) if key in PATHS.get(name, ()) else value
                 for key, value in _lower_keys(section).items()
             }
-    if isinstance(model := sections.get("model"), dict) and isinstance(model.get("name"), str):
-        model["name"] = fold(model["name"])
     return sections
 
 

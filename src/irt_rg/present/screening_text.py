@@ -46,6 +46,8 @@ SUSPECTS = {
     "idle": "Times of over an hour: {count:,}, up to {hours:.1f} hours. Idle screens?",
     "repeated times": "The times of {names} repeat those of the item before, and would count twice. If they "
     "share a page, give them one `time` in the item table.",
+    "inexact times": "{share:.0%} of the times are at a limit, or too short for the clock's step, and this "
+    "model takes them as exact. Use the default model, or set `model.intervals: true`.",
     "fast answers": "Answers under {seconds:g} s are {accuracy:.0%} correct, against a chance of "
     "{chance:.0%}: many fast answers are not guesses.",
 }
