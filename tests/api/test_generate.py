@@ -29,4 +29,4 @@ def test_a_design_needs_no_methods_and_keeps_its_items_across_seeds():
 
 def test_one_of_several_conditions_must_be_named():
     with pytest.raises(irt_rg.InputError, match="Give `condition`: 'few', 'many'"):
-        irt_rg.generate(STUDY)
+        irt_rg.generate(STUDY, 1)

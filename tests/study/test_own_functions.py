@@ -6,6 +6,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.random import normal
+from scipy.stats import norm
 from study_factories import LLTM, guessing_study, quick_study, write_study
 
 import irt_rg
@@ -165,3 +167,19 @@ def test_a_file_names_only_the_functions_that_were_given(tmp_path, changes, mess
     path = write_study({"replications": 1, "models": ["nt10"]} | changes, tmp_path / "study.yaml")
     with pytest.raises(irt_rg.InputError, match=re.escape(message)):
         load_study(path, functions=[rasch])
+
+
+def test_no_random_state_is_frozen_into_a_function():
+    def luck(data, estimates):
+        return {"scipy": norm.rvs(), "numpy": normal()}  # noqa: NPY002
+
+    study = load_study(own_study(outcomes=[luck]))
+    first, second, again = (
+        run_task(Task.of(study, "base", n, "oracle")).facts["outcomes"] for n in (1, 2, 1)
+    )
+    assert first == again
+    assert first["scipy"] != second["scipy"] and first["numpy"] != second["numpy"]
+    assert load_study(own_study(outcomes=[luck])).outcomes[0].source == study.outcomes[0].source
+    outside = np.random.default_rng(1)
+    with pytest.raises(irt_rg.InputError, match="Draw from its `rng`"):
+        load_study(own_study(generator=lambda rng: rasch(outside)))

@@ -27,7 +27,7 @@ def test_planted_guesses_are_fast_at_chance_and_leave_the_rest_alone():
 def test_a_study_on_a_users_test_knows_its_data_and_not_their_place(tmp_path):
     folder = tmp_path / "mine"
     folder.mkdir()
-    test = irt_rg.generate(guessing_study({"pi": 0}))
+    test = irt_rg.generate(guessing_study({"pi": 0}), 1)
     test.responses.iloc[:, :6].to_csv(folder / "responses.csv")
     test.times.iloc[:, :6].to_csv(folder / "times.csv")
     config = {"data": {"responses": "responses.csv", "times": "times.csv"}, "test": {"options": 4}}

@@ -19,7 +19,7 @@ __all__ = ["Simulated", "generate"]
 
 def generate(
     design: str | Path | Mapping[str, Any],
-    seed: int | np.random.Generator = 1,
+    seed: int | np.random.Generator,
     *,
     condition: str | None = None,
     functions: Functions = (),

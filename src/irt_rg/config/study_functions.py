@@ -7,9 +7,12 @@ import runpy
 import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
+from random import Random
 from traceback import extract_tb
 from types import CodeType, ModuleType
 from typing import Any, Self
@@ -42,7 +45,7 @@ class Function(Settings):
             made = cls(name=name, source=hashlib.sha256(contents.encode()).hexdigest()[:12])
             for module in modules:  # a worker on another machine cannot import them
                 cloudpickle.register_pickle_by_value(module)
-            made._pickled = cloudpickle.dumps(function)
+            made._pickled = _pickled(function)
         except (TypeError, AttributeError, pickle.PicklingError) as error:
             raise InputError(
                 f"`{name}` cannot be sent to a worker ({str(error)[-200:]}). "
@@ -96,6 +99,28 @@ def find_function(
         call = ", ".join([*takes, *(f"{keyword}=..." for keyword in keywords)])
         raise InputError(f"the study calls `{name}({call})`, which fails: {error}.") from None
     return Function.of(name, function)
+
+
+def _pickled(value: Any) -> bytes:
+    """A copy of a random generator would give every replication the same draws."""
+    import cloudpickle
+    import numpy as np
+
+    shared = ("numpy.random:normal.__self__", "random:random.__self__")  # which the study seeds
+    names = {id(resolve_name(name)): name for name in shared}
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, part: Any) -> Any:
+            if id(part) in names:
+                return resolve_name, (names[id(part)],)
+            if isinstance(part, np.random.Generator | np.random.RandomState | Random):
+                raise InputError("a function uses a random generator from outside. Draw from its `rng`.")
+            if isinstance(part, type(cache(len))):  # which cloudpickle sends only by name
+                return cache, (part.__wrapped__,)
+            return super().reducer_override(part)
+
+    Pickler(buffer := BytesIO()).dump(value)
+    return buffer.getvalue()
 
 
 def _described(error: BaseException) -> str:
@@ -152,11 +177,7 @@ def _contents(value: Any, seen: set[int], modules: set[ModuleType]) -> Any:
         return inner([type(value), getattr(value, "__dict__", None)])
     if hasattr(value, "to_csv"):  # equal tables may pickle differently
         return value.to_csv(lineterminator="\n")
-    return (
-        value
-        if isinstance(value, str | bytes | int | float)
-        else hashlib.sha256(pickle.dumps(value)).digest()
-    )
+    return value if isinstance(value, str | bytes | int | float) else hashlib.sha256(_pickled(value)).digest()
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from irt_rg.present.progress import duration
-from irt_rg.text import counted
+from irt_rg.text import counted, listing
 
 # What the short summary shows of the parameters, and leaves out of the outcomes.
 FAMILIES = (
@@ -61,7 +61,14 @@ def fit_lines(cells: pd.DataFrame, fits: pd.DataFrame) -> list[str]:
         lines.append(
             "Warning: the software changed between these fits. See `version` and `data` in fits.csv."
         )
+    if not fits.empty and (same := _unvarying(fits)):
+        lines.append(f"Warning: every replication of {listing(same)} has the same data.")
     return lines
+
+
+def _unvarying(fits: pd.DataFrame) -> list[str]:
+    counts = fits.dropna(subset="data").groupby("condition")[["replication", "data"]].nunique()
+    return counts.index[(counts["replication"] > 1) & (counts["data"] == 1)].tolist()
 
 
 def _mixes_software(fits: pd.DataFrame) -> bool:
