@@ -9,7 +9,7 @@ from factories import simulate
 from scipy import stats
 
 from irt_rg.data.dataset import MISSING
-from irt_rg.model.likelihood import logit
+from irt_rg.model.maths import logit
 from irt_rg.model.population import covariance_values
 from irt_rg.model.specification import build_model
 
@@ -125,6 +125,18 @@ def test_coefficients(jags, residual):
         fitted = draws[regression.coefficients] @ regression.design.matrix.T
         standard.append((linear - fitted) / draws[regression.residual_sd][:, None])
     assert_independent_standard_normal(np.hstack(standard))
+
+
+@pytest.mark.parametrize("residual", [False, True])
+def test_standardised_coefficients(jags, residual):
+    """Whatever the design, the mean square of its fitted values is the prior's variance times a chi-square."""
+    residuals = dict.fromkeys(("residual", "time_residual", "discrimination_residual"), residual)
+    model, draws = prior_draws({}, person_covariates="~ group + age", **FEATURES, **residuals)
+    designs = {r.coefficients: r.design.matrix for r in model.regressions.values()}
+    designs |= dict.fromkeys(("effect_theta", "effect_tau"), model.person_covariates.matrix)
+    for name, design in designs.items():
+        fitted = draws[name] @ design.T / model.priors.normal(name).scale
+        assert_follows((fitted**2).mean(axis=1), stats.chi2(design.shape[1]))
 
 
 @pytest.mark.parametrize("guessing", ["item", "person"])

@@ -57,17 +57,23 @@ def share_right(model: Model) -> NDArray:
 
 
 def designs(model: Model) -> dict[str, NDArray]:
-    """The design matrix of each vector of coefficients that is sampled along its principal axes."""
+    """The design matrix of each vector of coefficients on items or traits."""
     matrices = {r.coefficients: r.design.matrix for r in model.regressions.values()}
     if model.person_covariates:
-        regressed = [trait for trait in model.traits if trait != "zeta"]
-        matrices |= {f"effect_{trait}": model.person_covariates.matrix for trait in regressed}
+        matrices |= dict.fromkeys(
+            [name for name in model.bases if name.startswith("effect_")], model.person_covariates.matrix
+        )
     return matrices
 
 
-def principal_axes(design: NDArray) -> NDArray:
-    """An orthogonal matrix whose columns turn `design` into orthogonal columns."""
-    return np.linalg.eigh(design.T @ design).eigenvectors
+def coefficient_axes(model: Model) -> dict[str, NDArray]:
+    """For coefficients that are sampled as `axes @ independent normals`, the axes.
+
+    They make the design's columns orthogonal: a standardised prior's own do, and a rotation keeps any other.
+    """
+    rotations = {name: np.linalg.eigh(x.T @ x).eigenvectors for name, x in designs(model).items()}
+    standardised = [name for name in model.bases if getattr(getattr(model.priors, name), "standardised", 0)]
+    return rotations | {name: model.bases[name] for name in standardised}
 
 
 def _times(model: Model, mixed: NDArray) -> Arrays:
@@ -108,8 +114,9 @@ def _regressions(model: Model) -> Arrays:
     data: Arrays = {f"{name}_features": r.design.matrix for name, r in model.regressions.items()}
     if model.person_covariates:
         data["covariates"] = model.person_covariates.matrix
+    for name, axes in coefficient_axes(model).items():
+        data |= {f"n_{name}": len(axes), f"{name}_axes": axes, f"{name}_inverse": np.linalg.inv(axes)}
     for name, design in designs(model).items():
-        data |= {f"n_{name}": design.shape[1], f"{name}_rotation": principal_axes(design)}
         if (weights := constant_weights(design)) is not None:
             data[f"{name}_constant"] = weights
     return data

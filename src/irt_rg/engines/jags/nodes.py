@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.jags.data import cell_order, designs, principal_axes, share_right
+from irt_rg.engines.jags.data import cell_order, coefficient_axes, share_right
 from irt_rg.engines.jags.render import Program
 from irt_rg.engines.jags.shifts import follows_ridge
-from irt_rg.model.likelihood import cell_log_likelihood, logistic, logit
+from irt_rg.model.likelihood import cell_log_likelihood
+from irt_rg.model.maths import logistic, logit
 from irt_rg.model.parameters import parameters
 from irt_rg.model.population import trait_covariance
 from irt_rg.model.specification import Model, Values
@@ -63,7 +64,7 @@ def _trait_nodes(model: Model, start: Values) -> Values:
 def _item_nodes(model: Model, start: Values) -> Values:
     nodes = {f"{name}_raw": start[name] for name in ("b", "beta") if name in start}
     nodes |= {f"{name}_squared": start[name] ** 2 for name in ("alpha", "alpha0") if name in start}
-    nodes |= {f"{name}_axis": start[name] @ principal_axes(matrix) for name, matrix in designs(model).items()}
+    nodes |= {f"{name}_axis": np.linalg.solve(x, start[name]) for name, x in coefficient_axes(model).items()}
     if follows_ridge(model):
         # The ridge passes through rough estimates of b, which is where `start` is scattered.
         scatter = start["b"] + logit(share_right(model))
