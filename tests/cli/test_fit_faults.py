@@ -107,7 +107,7 @@ def test_a_stopped_jags_fit_leaves_no_process_and_no_result(jags, start, tmp_pat
         (process if victim == "parent" else workers[1]).kill()
     eventually(lambda: not any(map(is_alive, workers)), seconds=10)
     errors = ending(process, status)
-    assert not (tmp_path / "fit").exists()
+    assert not (tmp_path / "fit").exists() and "leaked" not in errors
     if victim != "parent":
         assert "the same command goes on" in errors
         assert [path.name for path in tmp_path.iterdir()] == [".fit.checkpoint"]

@@ -73,8 +73,6 @@ class FitRun:
             f"{verb} {model.settings.name} to {model.n_persons:,} persons and {len(model.test.items):,} "
             f"items, with {self.sampler.chains} chains of the {self.sampler.engine} engine."
         )
-        if not self._engine_is_named:
-            progress.say(_other_engine(self.sampler.engine == "jags"))
         for kind in ("note", "warning"):
             for line in self.record[f"{kind}s"]:
                 progress.say(f"{kind.capitalize()}: {line}")
@@ -83,6 +81,8 @@ class FitRun:
                 f"Through JAGS this may take about {duration(seconds)}. "
                 "`--engine native` samples the same posterior in a small part of that time."
             )
+        elif not self._engine_is_named:
+            progress.say(_other_engine(self.sampler.engine == "jags"))
 
 
 def _other_engine(is_jags: bool) -> str:

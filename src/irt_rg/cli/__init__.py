@@ -62,6 +62,7 @@ def run() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` cleans up as Ctrl-C does
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' names need not fit the terminal's encoding
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")  # loky's, as it tidies up after a kill
     gc.set_threshold(200_000)  # or a fifth of the time of importing goes to searching for garbage
     try:
         main()

@@ -45,7 +45,7 @@ def read_netcdf(path: Path, model: Model) -> dict[str, Any]:
     """The fields of a `Posterior` that the file holds, with any derived parameter that is newer than it."""
     # Through a stream, HDF5 takes no lock, and does not clash with ArviZ's handle on the same file.
     with path.open("rb") as stream, xr.open_datatree(stream, engine="h5netcdf") as tree:
-        saved = {key: {name: v.values for name, v in group.variables.items()} for key, group in tree.items()}
+        saved = {key: {str(n): v.values for n, v in group.variables.items()} for key, group in tree.items()}
     table, draws = parameters(model), with_derived(model, saved["posterior"]) | saved["posterior"]
     return {
         "draws": {name: draws[name] for name, p in table.items() if not p.is_personal},
