@@ -28,6 +28,7 @@ from irt_rg.engines.sampling.stopping import Verdict
 from irt_rg.errors import ConvergenceWarning, InputError
 from irt_rg.model.checks import check_model
 from irt_rg.model.fingerprint import fingerprint
+from irt_rg.model.forms import with_form_means
 from irt_rg.model.specification import build_model
 from irt_rg.present.convergence_text import convergence_lines
 from irt_rg.present.fit_text import describe_fit
@@ -215,7 +216,12 @@ def fit_each(
             if not found:
                 run.reserve(stack, overwrite, input_paths(source, config))
         return [
-            found or Fit(run.execute(quiet), config.model_copy(update={"sampler": run.sampler}), out)
+            found
+            or Fit(
+                run.execute(quiet),
+                config.model_copy(update={"sampler": run.sampler, "model": run.model.settings}),
+                out,
+            )
             for run, found, (config, out) in zip(runs, saved, jobs, strict=True)
         ]
 
@@ -235,9 +241,11 @@ def extend_fit(
 def _checked_run(config: FitConfig, frames: Frames, out: Path | None) -> FitRun:
     data = load_dataset(config, frames)
     suspects = screen_data(data, config)
-    model = build_model(data, config.model)
+    model = build_model(*with_form_means(data, config.model))
     record = dict(
-        zip(RECORD, (list(data.notes), [*suspects, *check_model(model)], data.input_hashes), strict=True)
+        zip(
+            RECORD, (list(model.data.notes), [*suspects, *check_model(model)], data.input_hashes), strict=True
+        )
     )
     return FitRun(model, config.sampler, record, out)
 

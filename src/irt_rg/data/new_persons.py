@@ -12,6 +12,7 @@ from irt_rg.config.fit import FitConfig, merged
 from irt_rg.config.formula import formula_columns
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.validation import validate
+from irt_rg.data.booklets import FORM, forms_of_new_persons, with_forms
 from irt_rg.data.covariates import Wanted
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.data.export import cleaned_reading
@@ -83,6 +84,8 @@ def _read(
     trust_keys: bool,
 ) -> Dataset:
     needed = formula_columns(f"{settings.person_covariates or ''} + {settings.guess_covariates or ''}")
+    by_form = FORM in needed and settings.population == "by-form"
+    needed = [name for name in needed if not (by_form and name == FORM)]
     wanted = Wanted(
         person=tuple(name for name in needed if name in calibration.person_table),
         response=tuple(name for name in needed if name in calibration.response_columns),
@@ -104,6 +107,8 @@ def _read(
     config = validate(FitConfig, merged(sections, {"data": changes}), "the reading of new persons")
     reader = Reader(config, sources, wanted, new_persons=True)
     data = _on_test(reader.read(read_times=settings.times), calibration, settings)
+    if by_form:
+        data = with_forms(data, forms_of_new_persons(data, calibration))
     keys = {code(answer) for row in reader.scorer.rows.values() for answer in row["correct"]}
     # Among a few persons, raw answers that can be 0, 1 or 2 may well be only 0 and 1.
     telling = len(data.persons) >= ENOUGH_TO_JUDGE or not reading.get("zero_is_an_answer")

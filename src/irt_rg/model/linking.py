@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.data.dataset import MISSING
+from irt_rg.config.model import ModelSettings
+from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.errors import InputError
+from irt_rg.model.designs import item_design
 from irt_rg.model.rank import dependence
 from irt_rg.model.specification import Model
 from irt_rg.text import listing
@@ -20,18 +22,25 @@ def check_linking(model: Model) -> list[str]:
     sets = "; ".join(f"({listing(items[group == label], 3)})" for label in labels[:4])
     sets += "; ..." if len(labels) > 4 else ""
     fault = f"The items fall into {len(labels)} booklets that share no items: {sets}."
-    regression = model.regressions.get("b")
-    if regression and not regression.residual_sd:
-        # Features link the booklets unless they can shift one against the rest, as its persons' mean could.
-        answered = group >= 0
-        design, booklets = regression.design.matrix[answered], group[answered, None] == labels
-        own = len(dependence(np.column_stack([design, np.ones(len(design))])))
-        if len(dependence(np.column_stack([design, booklets]))) == own:
-            return [f"{fault} Only the features link them."]
+    if features_link(model.data, model.settings, group):
+        return [f"{fault} Only the features link them."]
+    if model.settings.population == "one":
+        return []
     raise InputError(
         f"{fault} Their difficulties cannot be told from their takers' abilities. Add the common items, "
-        "check that these have one name in every booklet, or fit each booklet apart with `test.include`."
+        "check that these have one name in every booklet, or fit each booklet apart with `test.include`. "
+        "If the booklets were dealt at random, set `model.population: one`."
     )
+
+
+def features_link(data: Dataset, settings: ModelSettings, group: NDArray[np.intp]) -> bool:
+    """Whether exact features cannot shift one `group` of items against the rest, as a mean could."""
+    if not settings.features or settings.residual:
+        return False
+    design, answered = item_design(data, settings, "b"), group >= 0
+    matrix, booklets = design.matrix[answered], group[answered, None] == np.unique(group[answered])
+    own = len(dependence(np.column_stack([matrix, np.ones(len(matrix))])))
+    return not design.groupings and len(dependence(np.column_stack([matrix, booklets]))) == own
 
 
 def linked_groups(answered: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from irt_rg.analysis.screening import LOW_EFFORT, Screening
 from irt_rg.analysis.suspects import Suspect
 from irt_rg.analysis.thresholds import METHODS
-from irt_rg.data.booklets import OWN_SETS, find_booklets, pages_met
+from irt_rg.data.booklets import OWN_SETS, booklet_names, find_booklets, pages_met
 from irt_rg.data.dataset import MISSING, NONE, Dataset
 from irt_rg.data.times import UNIT_NAMES, typical_times
 from irt_rg.text import counted, listing, quoted
@@ -115,7 +115,7 @@ def _missingness(data: Dataset, screening: Screening) -> list[str]:
     ]
     if not observed.all():
         lines.append(f"Responses for each person: {spans[0]}; for each item: {spans[1]}.")
-        booklets = find_booklets(pages_met(data))
+        booklets = find_booklets(pages_met(data), booklet_names(data))
         common = [booklet for booklet in booklets if booklet.name != OWN_SETS]
         own = sum(len(booklet.persons) for booklet in booklets if booklet.name == OWN_SETS)
         if len(common) > 1 or own:

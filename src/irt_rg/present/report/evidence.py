@@ -14,7 +14,7 @@ from irt_rg.analysis.model_fit.reliability import reliability_table
 from irt_rg.analysis.model_fit.residuals import item_and_person_fit
 from irt_rg.analysis.score_effect import score_effect
 from irt_rg.analysis.timing.limits import TimeNeeded, curves_table, limits_table, time_needed, time_on_record
-from irt_rg.data.booklets import Booklet, find_booklets, pages_met
+from irt_rg.data.booklets import Booklet, booklet_names, find_booklets, pages_met
 from irt_rg.model.specification import Model
 from irt_rg.present.fit_text import fit_warnings
 from irt_rg.results.result import Posterior
@@ -90,7 +90,7 @@ class Evidence:
 
     @cached_property
     def booklets(self) -> list[Booklet]:
-        return find_booklets(pages_met(self.model.data) & self.model.data.timed_pages)
+        return find_booklets(pages_met(data := self.model.data) & data.timed_pages, booklet_names(data))
 
     @cached_property
     def class_is_rejected(self) -> bool:
