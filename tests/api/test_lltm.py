@@ -126,6 +126,58 @@ def test_a_fit_without_a_residual_is_sampled_again_with_one(tables):
     assert (settings.residual, settings.discrimination) == (True, True)
 
 
+def test_a_new_clone_is_predicted_by_its_family_and_a_new_family_by_its_features(tmp_path):
+    items, b = item_bank(60, residual_sd=0.2)
+    items["template"] = np.arange(60) // 6
+    family = np.linspace(-1.2, 1.2, 10)
+    new = pd.DataFrame({"item": list("abcd"), "length": 0.0, "template": [0, 9, 77, None]})
+    tables = calibration(items, b - 0.8 * (items["kind"] == "sort").to_numpy() + family[items["template"]])
+    found = irt_rg.lltm(
+        **tables, features="~ length + (1|template)", new_items=new, out=tmp_path / "a", **SHORT
+    )
+    new = found.new_items.set_index("item")
+    assert new["new_template"].tolist() == [False, False, True, True]
+    assert (np.abs(new["b"] - [-1.4, 1.0, -0.2, -0.2]) < new["sd"] * [2, 2, 0.5, 0.5]).all()
+    assert new["sd"]["c"] == new["sd"]["d"] > 2 * new["sd"]["a"]
+    sd = found.residual.family_sd["template"]
+    assert sd["lower"] < found.random_items.sds["sd_by_template"] < sd["upper"]
+    assert found.effects is found.random_items.effects
+    assert "rmse_by_template" in pd.read_csv(tmp_path / "a" / "feature_sets.csv")
+    again = irt_rg.lltm(
+        tmp_path / "a" / "fit", new_items=new[[]].assign(length=0.0, template="0").reset_index()
+    )
+    assert again.new_items["b"][0] == pytest.approx(new["b"]["a"], abs=1e-4)
+
+
+def test_the_templates_of_mars_ib_widen_their_features_intervals(real_data):
+    plain = irt_rg.lltm(REAL / "mars_ib_families.yaml", features="~ n_features + n_rules + distractor + rt")
+    assert (
+        "same 'item' have the same 'n_features', 'n_rules', which leaves 64 cases"
+        in plain.record["warnings"][0]
+    )
+    found = irt_rg.lltm(REAL / "mars_ib_families.yaml")
+    assert (found.effects["se"][1:3] > 1.7 * plain.random_items.effects["se"][1:3]).all()
+    assert not any("families" in warning for warning in found.record["warnings"])
+
+
+@pytest.mark.slow
+def test_a_fit_with_templates_agrees_on_mars_ib(real_data):
+    found = irt_rg.lltm(REAL / "mars_ib_families.yaml", residual=True, quiet=True)
+    likelihood, posterior = found.effects, found.residual.effects
+    print(
+        likelihood, posterior, found.random_items.sds, found.residual.sd, found.residual.family_sd, sep="\n"
+    )
+    # With 400 effective draws, a mean has an error of 0.05 SD and an SD one of 3.5%.
+    assert (np.abs(posterior["estimate"] - likelihood["estimate"]) < 0.2 * likelihood["se"]).all()
+    np.testing.assert_allclose(posterior["se"], likelihood["se"], rtol=0.14)
+
+
+def test_partial_credit_is_refused_with_the_way_to_fit_it(tables):
+    tables["responses"].loc[:50, "q3"] = 2
+    with pytest.raises(InputError, match=r"'q3' can earn partial credit\. `irt-rg fit --model lltm`"):
+        irt_rg.lltm({"data": {"partial_credit": True}}, **tables, features=FORMULA)
+
+
 def test_a_fit_without_features_is_refused(tables):
     with pytest.raises(InputError, match="has no item features"):
         irt_rg.lltm(irt_rg.fit(**tables, model="rasch", engine="native", **SHORT))

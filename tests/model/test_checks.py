@@ -50,8 +50,32 @@ def test_booklets_need_common_items_or_exact_features(data):
         with pytest.raises(InputError, match=r"2 booklets that share no items: \('i01'.*\('i07'"):
             checked(data, **settings)
     assert "Only the features link them" in checked(data, features="~ x")
-    data.scores[0, 6] = 1
+    assert "booklets" not in checked(data, population="one")
+    data.scores[:50, 6] = np.arange(50) % 2
     assert "booklets" not in checked(data)
+
+
+def test_partial_credit_is_judged_by_its_own_top_score(data):
+    data = replace(data, test=replace(data.test, steps=np.r_[2, 2, 2, 2, np.ones(8, int)]))
+    data.scores[:, :4] = np.column_stack(
+        [np.full(100, 2), np.arange(100) % 3, np.arange(100) % 2 * 2, [1] * 100]
+    )
+    assert checked(data, name="rasch").split("\n") == [
+        "Everyone got 'i01' right; the prior sets that difficulty.",
+        "One of the possible scores of 'i03', 'i04' never occurs; the prior sets its step.",
+    ]
+
+
+def test_a_feature_of_families_that_the_model_ignores_is_pointed_out(data):
+    family, rng = np.arange(12) // 2, np.random.default_rng(0)
+    table = pd.DataFrame({"family": family, "rules": family % 4, "length": rng.normal(size=12)})
+    data = replace(data, item_table=table.astype(float))
+    for key in ("features", "discrimination_features"):
+        assert "same 'family' have the same 'rules', which leaves 6 cases" in checked(
+            data, **{key: "~ rules + length"}
+        )
+    for formula in ("~ length", "~ rules + (1|family)", "~ C(family)"):
+        assert checked(data, features=formula) == ""
 
 
 def test_the_share_explained_is_that_of_the_groups_and_not_of_chance():

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from irt_rg.analysis.difficulty.analysis import Analysis, analyse
-from irt_rg.analysis.difficulty.prediction import predict_items
-from irt_rg.analysis.difficulty.residual import ResidualModel, residual_model
+from irt_rg.analysis.difficulty.prediction import ResidualModel, predict_items, residual_model
 from irt_rg.api.inputs import Table
 from irt_rg.api.lltm_job import Job, Source, read_job
 from irt_rg.errors import ConvergenceWarning
@@ -19,6 +18,7 @@ from irt_rg.model.checks import check_model
 from irt_rg.model.specification import build_model
 from irt_rg.present import difficulty_text as text
 from irt_rg.present.convergence_text import convergence_lines
+from irt_rg.store.difficulty_folder import write_analysis
 from irt_rg.store.folder import staged_folder
 
 if TYPE_CHECKING:
@@ -60,9 +60,10 @@ class Lltm(Analysis):
         return Path(folder)
 
     def _write(self, scratch: Path, folder: Path) -> None:
-        from irt_rg.store.difficulty_folder import write_analysis
+        from irt_rg.present.figures import save_figure
 
-        write_analysis(scratch, self, self.residual, self.new_items, self.record)
+        write_analysis(scratch, self, self.residual, self.new_items, {"sign": text.SIGN} | self.record)
+        save_figure(self.figure(), scratch / "difficulties")
         self.folder = None
         if self.fit and self._owns_fit:
             replace(self.fit).save(scratch / FIT_FOLDER)
@@ -74,9 +75,7 @@ class Lltm(Analysis):
         blocks = text.describe_analysis(self)
         if self.fit and (residual := self.residual):
             blocks.append(text.paragraph(*convergence_lines(self.fit.posterior, self.fit.folder)))
-            blocks += text.describe_residual_model(residual)
-        else:
-            blocks += text.residual_advice(self)
+            blocks += text.describe_residual_model(residual, self.fit.posterior.model.settings)
         if self.new_items is not None:
             blocks += text.describe_new_items(self.new_items)
         remarks = [f"{kind}: {x}" for kind in ("Note", "Warning") for x in self.record[f"{kind.lower()}s"]]
@@ -96,7 +95,8 @@ def lltm(
 ) -> Lltm:
     """Fit the null model, the LLTM and the Rasch model by marginal maximum likelihood, and compare them.
 
-    Effects are on the difficulty scale: positive is harder.
+    Effects are on the difficulty scale: positive is harder. `random_items` of the result has the effects with
+    the items, and any `(1|column)`, as random, and compares nested sets of the features.
 
     Args:
         config: a config as for `fit`; or a fit that has features, or its folder.
@@ -108,6 +108,11 @@ def lltm(
         quiet: show no progress.
         **given: `responses`, `items` and `features`, each a path or a DataFrame (`features` may be a
             formula); and settings of the sampler.
+
+    Example::
+
+        found = irt_rg.lltm("configs/demo.yaml", features="~ steps + format")
+        print(found.random_items.effects, found.random_items.feature_sets)
     """
     result = run_lltm(read_job(config, new_items, residual, given), out, overwrite, quiet)
     if result.fit and not result.converged:
@@ -121,14 +126,14 @@ def run_lltm(job: Job, out: str | PathLike | None, overwrite: bool, quiet: bool)
     with ExitStack() as stack:
         if out:
             scratch = stack.enter_context(staged_folder(Path(out), overwrite, kind="lltm", inputs=job.inputs))
-        analysis = analyse(data, job.plain.regressions["b"].design)
+        analysis = analyse(job.plain)
         result = Lltm(**{each.name: getattr(analysis, each.name) for each in fields(analysis)})
         cautions = job.warnings + text.cautions(analysis)
         result.record = {"notes": list(data.notes), "warnings": cautions, "input_hashes": data.input_hashes}
         if job.config.model.residual:
             result.fit, result._owns_fit = job.saved or _sample(job, stack, quiet), not job.saved
         if result.fit and job.new_items is not None:
-            result.new_items = predict_items(result.fit.posterior, job.new_items)
+            result.new_items = predict_items(result.fit.posterior, *job.new_items)
         if out:
             result._write(scratch, Path(out))
     return result
@@ -139,7 +144,7 @@ def _sample(job: Job, stack: ExitStack, quiet: bool) -> "Fit":
     from irt_rg.api.fit import Fit
     from irt_rg.api.fit_run import FitRun
 
-    data = job.plain.data
+    data = job.data
     model = build_model(data, job.config.model)
     record = {"notes": list(data.notes), "warnings": check_model(model), "input_hashes": data.input_hashes}
     run = FitRun(model, job.config.sampler, record, None)

@@ -1,6 +1,6 @@
 """What `lltm` is asked to do, read and checked before anything is estimated."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,9 +13,12 @@ from irt_rg.config.fit import FitConfig
 from irt_rg.config.load import validate
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
+from irt_rg.data.dataset import Dataset
 from irt_rg.data.load import load_dataset, load_new_items
 from irt_rg.errors import InputError
-from irt_rg.model.designs import new_item_design
+from irt_rg.model.checks import ignored_families
+from irt_rg.model.designs import Design, new_item_design
+from irt_rg.model.forms import with_form_means
 from irt_rg.model.linking import check_linking
 from irt_rg.model.specification import Model, build_model
 
@@ -32,9 +35,10 @@ class Job:
     plain: Model  # the LLTM with no residual
     config: FitConfig  # of the Bayesian model, which is wanted if it has a residual
     inputs: list[Path]
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str]
+    data: Dataset  # of the Bayesian model
     saved: "Fit | None" = None  # that model, already sampled
-    new_items: pd.DataFrame | None = None  # their design, indexed by name
+    new_items: tuple[pd.Index, Design] | None = None
 
 
 def read_job(source: Source, new_items: Table, residual: bool, given: dict[str, Any]) -> Job:
@@ -47,10 +51,10 @@ def read_job(source: Source, new_items: Table, residual: bool, given: dict[str, 
         job.config = _with(job.config, sampler=job.config.sampler.model_copy(update={"engine": "native"}))
     equivalent = "The Rasch difficulties assume that their takers are equally able."
     job.warnings += [f"{warning} {equivalent}" for warning in check_linking(job.plain)]
+    job.warnings += ignored_families(job.plain)
     if new_items is not None:
         table = load_new_items(new_items, job.config.data)
-        design = new_item_design(table, job.plain.data, job.plain.settings)
-        job.new_items = pd.DataFrame(design.matrix, table.index, list(design.names))
+        job.new_items = table.index, new_item_design(table, job.plain.data, job.plain.settings)
         job.inputs += [Path(new_items)] if isinstance(new_items, str | PathLike) else []
     return job
 
@@ -69,10 +73,12 @@ def _from_config(source: ConfigSource, given: dict[str, Any]) -> Job:
         for name, what in NOT_MODELLED.items()
         if getattr(settings, name)
     ]
-    plain = _plain(settings)
-    config = _with(config, model=plain.model_copy(update={"residual": settings.residual}))
+    config = _with(config, model=_plain(settings))
     data = load_dataset(config, frames, read_times=False)
-    return Job(build_model(data, plain), config, inputs, [*warnings, *screen_data(data, config)])
+    warnings += screen_data(data, config)
+    plain = build_model(*with_form_means(data, config.model))
+    config = _with(config, model=plain.settings.model_copy(update={"residual": settings.residual}))
+    return Job(plain, config, inputs, warnings, plain.data)
 
 
 def _from_fit(source: "str | PathLike | Fit", given: dict[str, Any]) -> Job:
@@ -87,13 +93,13 @@ def _from_fit(source: "str | PathLike | Fit", given: dict[str, Any]) -> Job:
         raise InputError(f"{where} is used as it was fitted, so `{refused[0]}` cannot be set. Leave it out.")
     config = _with(fit.config, sampler=validate(SamplerSettings, given, "settings"))
     inputs = [fit.folder] if fit.folder else []
-    return Job(build_model(model.data, _plain(model.settings)), config, inputs, saved=saved)
+    plain = build_model(*with_form_means(model.data, _plain(model.settings)))
+    return Job(plain, config, inputs, [], model.data, saved)
 
 
 def _plain(settings: ModelSettings) -> ModelSettings:
-    return ModelSettings(
-        name="lltm", features=settings.features, intercept=settings.intercept, priors=settings.priors
-    )
+    kept = ("features", "intercept", "omissions", "population", "priors")
+    return ModelSettings(name="lltm", **{name: getattr(settings, name) for name in kept})
 
 
 def _with(config: FitConfig, **sections: Any) -> FitConfig:

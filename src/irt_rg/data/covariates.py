@@ -19,7 +19,7 @@ from irt_rg.config.formula import (
 from irt_rg.config.model import ModelSettings
 from irt_rg.data.items import Item, ItemTable
 from irt_rg.data.long import LongSheet
-from irt_rg.data.names import lookalikes
+from irt_rg.data.names import Names, lookalikes
 from irt_rg.data.sheet import Sheet, match_persons, no_person_column, person_column, unique_persons
 from irt_rg.data.table import Table
 from irt_rg.data.values import to_number
@@ -38,6 +38,7 @@ class Wanted:
     response: tuple[str, ...] = ()
     anything: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()  # those of the above that only name groups, so that 01 is not 1
+    families: bool = False  # every column that describes items, as any may group them into families
 
     @classmethod
     def by(cls, model: ModelSettings) -> Self:
@@ -48,7 +49,8 @@ class Wanted:
         formulas = [formula for key in keys if is_formula(formula := getattr(model, key))]
         fixed = {name for formula in formulas for name in formula_columns(fixed_part(formula))}
         labels = [name for formula in formulas for name in grouping_columns(formula) if name not in fixed]
-        return cls(tuple(item), tuple(person), (), tuple(anything), tuple(labels))
+        families = any(getattr(model, key) for key in FEATURE_KEYS)
+        return cls(tuple(item), tuple(person), (), tuple(anything), tuple(labels), families)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -89,6 +91,10 @@ class CovariateFinder:
         for name in wanted.anything:
             self._anything(name)
         for name in wanted.item:
+            # A long file's `item` may be the template of the clones that the item table's `item` names.
+            names_items = self.listed and self.listed.table.find(name) == self.listed.roles.get("item", "")
+            if names_items and self._item_from_sheet(name):
+                continue
             if not (self._from_item_table(name) or self._item_from_sheet(name)):
                 raise self._absent(name, "item")
         for name in wanted.person:
@@ -99,6 +105,8 @@ class CovariateFinder:
                 raise self._absent(name, "response")
         self._refuse_doubtful_categories(wanted)
         self._take_rest_of_item_table()
+        if wanted.families and isinstance(self.sheet, LongSheet):
+            self._take_items_from_sheet(self.sheet)
         return self.found
 
     def position(self, named: str | None) -> str:
@@ -175,6 +183,14 @@ class CovariateFinder:
             for name in sheet.table.columns:
                 if name not in fixed:
                     self._response(name)
+
+    def _take_items_from_sheet(self, sheet: LongSheet) -> None:
+        found, roles = self.found, (sheet.person_column, sheet.item_column, sheet.response_column)
+        taken = Names([*roles, *found.item, *found.person, *found.response])
+        for name in sheet.table.columns:
+            if name not in taken and name != sheet.columns.time:
+                with suppress(InputError):  # no formula uses this column
+                    self._item_from_sheet(name)
 
     def _take_rest_of_item_table(self) -> None:
         if not self.listed:

@@ -1,17 +1,22 @@
 """Whether the data can identify a model, before any sampling."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from irt_rg.config.formula import formula_columns
+from irt_rg.config.model import FEATURE_SETTINGS
 from irt_rg.data.dataset import MISSING
+from irt_rg.data.names import Names
 from irt_rg.errors import InputError
 from irt_rg.model.linking import check_linking
-from irt_rg.model.rank import spans_constant
+from irt_rg.model.rank import spans_constant, spans_groups
 from irt_rg.model.specification import Model
 from irt_rg.text import counted, listing, quoted
 
 CONFOUNDED = 0.8  # share of a covariate's variance; its standard error is then more than doubled
 FEW_RESPONSES = 20
+FEWEST_FAMILIES = 4
 
 
 def check_model(model: Model) -> list[str]:
@@ -21,17 +26,62 @@ def check_model(model: Model) -> list[str]:
     if len(model.test.items) < 2 or model.n_persons < 2:
         shape = f"{counted(model.n_persons, 'person')} and {counted(len(model.test.items), 'item')}"
         raise InputError(f"The data hold {shape}: a model needs at least two of each.")
-    return [*check_linking(model), *data_warnings(model), *_switch_warnings(model), *_confounding(model)]
+    checks = (check_linking, _left_to_priors, _switch_warnings, ignored_families, _confounding)
+    return [warning for check in checks for warning in check(model)]
 
 
-def data_warnings(model: Model) -> list[str]:
+def ignored_families(model: Model) -> list[str]:
+    """Features that are constant within the levels of an item column that their formula does not use.
+
+    Such a feature is measured on as many cases as there are levels, and not on every item.
+    """
+    test, warnings = model.test, []
+    for parameter, regression in model.regressions.items():
+        design, key = regression.design, FEATURE_SETTINGS[parameter][0]
+        rows = test.item_page if parameter == "beta" else np.arange(len(test.items))
+        matrix, candidates = design.matrix[rows], []
+        groups = [0 * rows, *(each.index[rows] for each in design.groupings)]
+        allowed_for = np.any([_constant_within(matrix, group) for group in groups], axis=0)
+        used = Names([*design.names, *formula_columns(getattr(model.settings, key))])
+        for name, column in model.data.item_table.items():
+            family, levels = pd.factorize(column)
+            measured = column.dtype == float and (levels != np.round(levels)).any()
+            if measured or family.min() < 0 or not FEWEST_FAMILIES <= len(levels) <= (rows.max() + 1) / 2:
+                continue
+            fixed = _constant_within(matrix, family) & ~allowed_for
+            if str(name) not in used and fixed.any() and not spans_groups(matrix, family):
+                candidates.append((fixed.sum(), len(levels), str(name), fixed))
+        if candidates:
+            _, count, name, fixed = max(candidates, key=lambda candidate: candidate[:2])
+            warnings.append(
+                f"Items with the same {quoted(name)} have the same {_chosen(design.names, fixed)}, which "
+                f"leaves {count} cases and not {len(test.items)}. If these are families of items, the "
+                f"intervals are too narrow: write `model.{key}` as a formula with `(1|{name})`."
+            )
+    return warnings
+
+
+def _constant_within(values: NDArray, group: NDArray) -> NDArray[np.bool_]:
+    """For each column; `group` numbers its levels from 0."""
+    return (values == values[np.unique(group, return_index=True)[1]][group]).all(axis=0)
+
+
+def _left_to_priors(model: Model) -> list[str]:
     data, test = model.data, model.test
-    answered, right = (data.scores != MISSING).sum(axis=0), (data.scores == 1).sum(axis=0)
+    counts = np.array([(data.scores == score).sum(axis=0) for score in range(test.max_score.max() + 1)])
+    answered, right = counts.sum(axis=0), counts[test.max_score, np.arange(len(test.items))]
+    unused = (counts == 0) & (np.arange(len(counts))[:, None] <= test.max_score)
+    extreme = (right == answered) | (counts[0] == answered)
     prior = "" if "b" in model.regressions else "; the prior sets that difficulty"
     faults = [
         (f"Nobody answered {{}}{prior}.", test.items, answered == 0),
         (f"Everyone got {{}} right{prior}.", test.items, (answered > 0) & (right == answered)),
-        (f"Nobody got {{}} right{prior}.", test.items, (answered > 0) & (right == 0)),
+        (f"Nobody got {{}} right{prior}.", test.items, (answered > 0) & (counts[0] == answered)),
+        (
+            "One of the possible scores of {} never occurs; the prior sets its step.",
+            test.items,
+            unused.any(axis=0) & ~extreme,
+        ),
         (
             f"Fewer than {FEW_RESPONSES} persons answered {{}}.",
             test.items,

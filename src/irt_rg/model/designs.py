@@ -16,7 +16,7 @@ from irt_rg.data.values import cell_text
 from irt_rg.errors import InputError
 from irt_rg.model.cells import Cells
 from irt_rg.model.formulas import evaluate, parse
-from irt_rg.model.rank import dependence, spans_constant
+from irt_rg.model.rank import dependence, spans_constant, spans_groups
 from irt_rg.text import listing, quoted, suggestion
 
 
@@ -161,14 +161,11 @@ def _require_own_variance(design: Design, setting: str, unit: str, instead: str)
         for other in design.groupings[:position]:
             if count == len(other.levels) == len(np.unique(other.index * count + grouping.index)):
                 raise InputError(f"{term} forms the same groups as (1|{other.column}). Remove one.")
-        if count <= len(design.names) + 1:
-            fixed = np.column_stack([np.ones(len(design.matrix)), design.matrix])
-            both = np.column_stack([fixed, grouping.index[:, None] == np.arange(count)])
-            if len(dependence(both)) == len(dependence(fixed)) + count:
-                raise InputError(
-                    f"{term} has nothing left to explain, as the other terms give each of its {count} levels "
-                    "a mean of its own. Remove it, or some of them."
-                )
+        if spans_groups(design.matrix, grouping.index):
+            raise InputError(
+                f"{term} has nothing left to explain, as the other terms give each of its {count} levels "
+                "a mean of its own. Remove it, or some of them."
+            )
 
 
 def _covariate_design(

@@ -3,8 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from irt_rg.analysis.difficulty.analysis import Analysis
-from irt_rg.analysis.difficulty.tables import Z95
+from irt_rg.analysis.difficulty.analysis import Z95, Analysis
 from irt_rg.present.figures import BLUE, GREY, LIGHT_GREY, figure_style, new_figure, short_label
 
 NAMED_ITEMS = 5  # those that the features predict worst

@@ -8,8 +8,10 @@ import pandas as pd
 
 from irt_rg.analysis.difficulty.analysis import Analysis
 from irt_rg.analysis.difficulty.item_fit import FIT_RANGE
-from irt_rg.analysis.difficulty.residual import ResidualModel
-from irt_rg.text import counted, listing
+from irt_rg.analysis.difficulty.prediction import ResidualModel
+from irt_rg.config.model import ModelSettings
+from irt_rg.present.fit_text import describe_model
+from irt_rg.text import counted, listing, quoted
 
 SIGN = "Effects are on the difficulty scale: positive is harder. lme4 and flirt print the other sign."
 WIDTH = 100
@@ -33,21 +35,52 @@ def describe_analysis(analysis: Analysis) -> list[str]:
         f"Correlation of Rasch and LLTM difficulties: {_number(analysis.correlation)}.",
     )
     return [
-        paragraph(heading),
-        f"{SIGN}\n{_frame(analysis.effects)}",
+        paragraph(heading, SIGN),
+        *_effects(analysis),
+        *([] if analysis.forms is None else [f"Mean ability by form:\n{_frame(analysis.forms)}"]),
         _frame(models, deviance=1, aic=1, bic=1),
         _table(("likelihood-ratio test", "chi2", "df", "p"), tests),
         paragraph(*agreement, _misfit(analysis.items)),
     ]
 
 
-def describe_residual_model(found: ResidualModel) -> list[str]:
-    sd, explained = found.sd, found.explained
+def _effects(analysis: Analysis) -> list[str]:
+    exact = "The LLTM, in which the features fix each difficulty exactly."
+    if analysis.features_fall_short:
+        exact += " The data reject that, so these intervals are too narrow for conclusions about other items."
+    lltm = f"{paragraph(exact)}\n{_frame(analysis.effects)}"
+    if not (random := analysis.random_items):
+        return [lltm]
+    sds = ", ".join(f"{name} = {sd:.2f}" for name, sd in random.sds.items())
+    general = (
+        f"With the items{' and their families' * (len(random.sds) > 1)} as random ({sds}). "
+        "Use these intervals for conclusions about the features."
+    )
+    sets = (
+        "Which features matter? Each is added to those above it, and then left out of the whole. rmse is the "
+        "error, in logits, of predicting the difficulty of an item that was held out"
+        + (", and rmse_by that with its whole family held out." if len(random.sds) > 1 else ".")
+    )
+    return [
+        *([] if analysis.effects is random.effects else [lltm]),
+        f"{paragraph(general)}\n{_frame(random.effects)}",
+        f"{paragraph(sets)}\n{_frame(random.feature_sets, f=1, explained=2)}",
+    ]
+
+
+def describe_residual_model(found: ResidualModel, settings: ModelSettings) -> list[str]:
+    def interval(sd: dict[str, float]) -> str:
+        return f"{sd['estimate']:.2f} ({sd['lower']:.2f} to {sd['upper']:.2f})"
+
+    explained = found.explained
+    families = "".join(
+        f", and the SD by {quoted(name)} {interval(sd)}" for name, sd in found.family_sd.items()
+    )
     heading = (
-        f"In the Bayesian {found.name} with an item residual, the features explain "
+        f"In the Bayesian {describe_model(settings)} with an item residual, the features explain "
         f"{explained['estimate']:.0%} of the variance of difficulty "
         f"(95% interval {explained['lower']:.0%} to {explained['upper']:.0%}). The residual SD is "
-        f"{sd['estimate']:.2f} ({sd['lower']:.2f} to {sd['upper']:.2f}). These intervals allow for it:"
+        f"{interval(found.sd)}{families}. These intervals allow for that:"
     )
     return [f"{paragraph(heading)}\n{_frame(found.effects)}"]
 
@@ -87,18 +120,11 @@ def cautions(analysis: Analysis) -> list[str]:
             "There are as many features as items, so the LLTM is the Rasch model: its perfect fit is no "
             "evidence, and the data cannot show a residual."
         )
+    elif not analysis.random_items:
+        found.append(
+            "The responses are too few to take the items as random here; --residual does it with priors."
+        )
     return found
-
-
-def residual_advice(analysis: Analysis) -> list[str]:
-    if not analysis.features_fall_short:
-        return []
-    advice = (
-        "The Rasch model fits better than the LLTM: items with the same features differ in difficulty. The "
-        "intervals above ignore that, and are too narrow for conclusions about other items. --residual fits "
-        "a model that allows for it."
-    )
-    return [paragraph(advice)]
 
 
 def paragraph(*lines: str) -> str:
@@ -115,7 +141,7 @@ def _misfit(items: pd.DataFrame) -> str:
 def _frame(frame: pd.DataFrame, **decimals: int) -> str:
     def cell(column: str, value: object) -> str:
         if isinstance(value, float):
-            return _number(value, decimals.get(column, 3))
+            return _p_value(value) if column == "p" else _number(value, decimals.get(column, 3))
         return str(value) if str(value).isprintable() else repr(value)
 
     header = list(frame.columns)
@@ -132,7 +158,7 @@ def _number(value: float, decimals: int = 3) -> str:
     if np.isnan(value):
         return "-"
     # The effect of a feature in small units, such as a count of letters, must not print as 0.000.
-    return f"{value:.1e}" if decimals == 3 and 1e-12 < abs(value) < 0.001 else f"{value:z.{decimals}f}"
+    return f"{value:#.3g}" if decimals == 3 and 1e-12 < abs(value) < 0.01 else f"{value:z.{decimals}f}"
 
 
 def _p_value(p: float) -> str:

@@ -47,7 +47,7 @@ def estimate(method: Method, replication: Replication, sampler: SamplerSettings,
     model = replication.model(method.settings)
     check_model(model)
     if method.method == "ml":
-        from irt_rg.analysis.difficulty.replication import estimate as maximise
+        from irt_rg.analysis.difficulty.analysis import estimate as maximise
 
         return Estimates(maximise(model), model=model)
     return _bayes(model, sampler.model_copy(update={"seed": seeds.number("sampler"), "workers": 1}))

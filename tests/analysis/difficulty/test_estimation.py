@@ -25,7 +25,7 @@ def scores():
 def test_estimates_are_stationary_points(scores):
     fits = fit_three_models(scores, DESIGN)
     for fit, design in ((fits.null, DESIGN[:, :1]), (fits.lltm, DESIGN), (fits.rasch, np.eye(8))):
-        there = marginal_derivatives(fits.groups, fit.b, fit.sd)
+        there = marginal_derivatives(fits.sample.forms[0], fit.b, fit.sd)
         np.testing.assert_allclose([*design.T @ there.gradient[:-1], there.gradient[-1]], 0, atol=1e-4)
         assert fit.deviance == pytest.approx(-2 * there.log_likelihood, abs=1e-6)
 
@@ -126,3 +126,26 @@ def test_tiny_data_give_nested_deviances_or_a_message(seed, persons, items, sd):
         fits = fit_three_models(scores, design)
         assert fits.null.deviance + 1e-6 >= fits.lltm.deviance >= fits.rasch.deviance - 1e-6
         assert np.nanmax(np.abs([fits.rasch.b, fits.lltm.b])) < 60
+
+
+def test_derivatives_in_the_forms_means_match_finite_differences(scores):
+    sample = fit_three_models(scores, DESIGN, np.arange(300) % 7 // 3).sample
+    point = np.r_[DESIGN @ ETA, 0.4, -0.7, 1.2]
+    pairs = [
+        (sample.derivatives(point + step), sample.derivatives(point - step)) for step in 1e-4 * np.eye(11)
+    ]
+    slopes = [(up.log_likelihood - down.log_likelihood) / 2e-4 for up, down in pairs]
+    curvatures = [(down.gradient - up.gradient) / 2e-4 for up, down in pairs]
+    np.testing.assert_allclose(sample.derivatives(point).gradient, slopes, atol=1e-4)
+    np.testing.assert_allclose(sample.derivatives(point).information, curvatures, atol=1e-4)
+
+
+def test_forms_with_their_own_means_give_the_true_effects():
+    b = DESIGN @ ETA
+    scores = np.vstack([rasch_scores(b + 0.25, 3000, seed=1), rasch_scores(b - 0.75, 1000, seed=2)])
+    scores[:3000, 5:] = scores[3000:, :3] = MISSING
+    fits, pooled = (fit_three_models(scores, DESIGN, form) for form in (np.arange(4000) // 3000, None))
+    assert (np.abs(fits.lltm.effects - ETA) < 3 * fits.lltm.effects_se).all()
+    assert (np.abs(fits.rasch.b - b) < 3.5 * fits.rasch.b_se).all()
+    assert (np.abs(pooled.rasch.b - b) > 3.5 * pooled.rasch.b_se).any()
+    assert [fit.parameters for fit in fits.by_name().values()] == [3, 4, 10]

@@ -4,14 +4,13 @@ from lltm_data import linear_design, rasch_scores
 from scipy.special import expit
 
 from irt_rg.analysis.difficulty.estimation import fit_three_models
-from irt_rg.analysis.difficulty.groups import group_scores
 from irt_rg.analysis.difficulty.item_fit import FIT_RANGE, item_fit
 from irt_rg.data.dataset import MISSING
 
 
 def fitted_statistics(scores):
     fits = fit_three_models(scores, linear_design(scores.shape[1]))
-    return item_fit(scores, fits.groups, fits.rasch.b, fits.rasch.sd)
+    return item_fit(scores, fits.rasch.b, np.zeros(len(scores)), fits.rasch.sd)
 
 
 def test_statistics_match_their_definition():
@@ -24,7 +23,7 @@ def test_statistics_match_their_definition():
     rest, whole = (factors[who, first:].prod(axis=1) * prior for first in (1, 0))
     y, p = scores[who, 0], rest @ curves[0] / rest.sum(axis=1)
 
-    found = item_fit(scores, group_scores(scores), b, 1.5)
+    found = item_fit(scores, b, np.zeros(60), 1.5)
     assert found.outfit[0] == pytest.approx(np.mean((y - p) ** 2 / (p * (1 - p))))
     assert found.infit[0] == pytest.approx(np.sum((y - p) ** 2) / np.sum(p * (1 - p)))
     assert found.point_biserial[0] == pytest.approx(np.corrcoef(y, whole @ theta / whole.sum(axis=1))[0, 1])

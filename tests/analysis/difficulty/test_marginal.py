@@ -5,9 +5,8 @@ from scipy.integrate import quad
 from scipy.optimize import minimize_scalar
 from scipy.special import log_expit
 
-from irt_rg.analysis.difficulty import groups as groups_module
-from irt_rg.analysis.difficulty.groups import group_scores
-from irt_rg.analysis.difficulty.marginal import marginal_derivatives
+from irt_rg.analysis.difficulty import marginal
+from irt_rg.analysis.difficulty.marginal import group_scores, marginal_derivatives
 from irt_rg.data.dataset import MISSING
 
 
@@ -67,8 +66,8 @@ def test_sparse_blocks_give_the_dense_result(monkeypatch):
     b = np.linspace(-1, 1, 30).round(1)
     scores = rasch_scores(b, 300, missing=0.7)
     dense = marginal_derivatives(group_scores(scores), b, 1.1)
-    monkeypatch.setattr(groups_module, "SPARSE_BELOW", 1.0)
-    monkeypatch.setattr(groups_module, "BLOCK", 64)
+    monkeypatch.setattr(marginal, "SPARSE_BELOW", 1.0)
+    monkeypatch.setattr(marginal, "BLOCK", 64)
     sparse = marginal_derivatives(group_scores(scores), b, 1.1)
     assert sparse.log_likelihood == pytest.approx(dense.log_likelihood, abs=1e-8)
     np.testing.assert_allclose(sparse.gradient, dense.gradient, atol=1e-8)

@@ -7,7 +7,9 @@ from irt_rg.analysis.difficulty.prediction import extrapolated, predictive
 
 
 def test_known_parameters_give_the_normal_interval():
-    found = predictive(np.array([[1.0, 2.0]]), np.tile([0.5, 1.0], (10, 1)), np.full(10, 0.4))
+    found = predictive(
+        np.array([[1.0, 2.0]]), np.tile([0.5, 1.0], (10, 1)), np.ones((1, 1)), np.full((10, 1), 0.4)
+    )
     np.testing.assert_allclose(found, [[2.5, 0.4, 2.5 - 0.784, 2.5 + 0.784]], atol=1e-3)
 
 
@@ -16,7 +18,7 @@ def test_limits_are_quantiles_of_the_mixture(typical_sd):
     rng = np.random.default_rng(0)
     eta, sd = rng.exponential(size=(500, 2)), typical_sd * rng.lognormal(size=500)
     design = np.tile(linear_design(250), (2, 1))[::-1]  # repeated rows, out of order, in several batches
-    mean, spread, lower, upper = predictive(design, eta, sd).T
+    mean, spread, lower, upper = predictive(design, eta, np.ones((500, 1)), sd[:, None]).T
     centres = design @ eta.T
     np.testing.assert_allclose(ndtr((lower[:, None] - centres) / sd).mean(axis=1), 0.025, atol=1e-4)
     np.testing.assert_allclose(ndtr((upper[:, None] - centres) / sd).mean(axis=1), 0.975, atol=1e-4)

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.analysis.difficulty.groups import ScoreGroups
-from irt_rg.analysis.difficulty.quadrature import posteriors
+from irt_rg.analysis.difficulty.marginal import group_scores, posteriors
 from irt_rg.data.dataset import MISSING
 
 FIT_RANGE = (0.70, 1.30)
@@ -29,9 +28,11 @@ class ItemFit:
     outfit_t: NDArray[np.float64]
 
 
-def item_fit(scores: NDArray[np.int8], groups: ScoreGroups, b: NDArray, sd: float) -> ItemFit:
-    """Statistics of items with finite difficulties `b`, whose `scores` make up `groups`."""
-    theta, mean_exp, mean_exp_negative = _posterior_means(groups, b, sd)[:, groups.person_group]
+def item_fit(scores: NDArray[np.int8], b: NDArray, means: NDArray, sd: float) -> ItemFit:
+    """Statistics of items with finite difficulties `b`, given the mean of each person's population."""
+    theta, mean_exp, mean_exp_negative = moments = np.empty((3, len(scores)))
+    for mean in np.unique(means):
+        moments[:, means == mean] = _posterior_means(scores[means == mean], b, mean, sd)
     rows = []
     for column, difficulty in zip(np.ascontiguousarray(scores.T), b, strict=True):
         who = np.flatnonzero(column != MISSING)
@@ -54,13 +55,13 @@ def correlation(x: NDArray, y: NDArray) -> float:
     return float(covariance / np.sqrt(var_x * var_y)) if min(var_x, var_y) > NO_SPREAD else np.nan
 
 
-def _posterior_means(groups: ScoreGroups, b: NDArray, sd: float) -> NDArray:
-    """For each group, the posterior means of theta, exp(theta) and exp(-theta)."""
-    means = []
-    for posterior in posteriors(groups, b, sd):
-        theta = posterior.grid.theta
+def _posterior_means(scores: NDArray[np.int8], b: NDArray, mean: float, sd: float) -> NDArray:
+    """For each person, the posterior means of theta, exp(theta) and exp(-theta)."""
+    groups, means = group_scores(scores), []
+    for posterior in posteriors(groups, b - mean, sd):
+        theta = posterior.grid.theta + mean
         means.append(np.array([theta, np.exp(theta), np.exp(-theta)]) @ posterior.weights.T)
-    return np.hstack(means)
+    return np.hstack(means)[:, groups.person_group]
 
 
 def _mean_squares(odds: NDArray, p: NDArray) -> tuple[float, float, float, float]:

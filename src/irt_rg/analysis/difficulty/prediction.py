@@ -1,42 +1,85 @@
-"""The difficulty of items that nobody has taken, from their features.
+"""What a Bayesian fit with an item residual says of the features, and of items that nobody has taken.
 
-Given the parameters, b_new ~ N(q eta, sd_b^2). The predictive distribution mixes those normals over the
-posterior draws, and so holds both what is unknown of the effects and what the features leave unexplained.
+Given the parameters, a new item's difficulty is normal: about its features' prediction, plus the effects of
+those of its families that were calibrated, with the variance of the residual and of its new families. The
+predictive distribution mixes those normals over the posterior draws.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-from irt_rg.analysis.difficulty.separation import decompose, unit_columns
+from irt_rg.data.dataset import NONE
+from irt_rg.model.designs import Design
+from irt_rg.model.rank import decompose, unit_columns
 from irt_rg.results.result import Posterior
 
+COLUMNS = {"mean": "estimate", "sd": "se", "q2.5": "lower", "q97.5": "upper"}
 MAX_DRAWS = 2000
 ITEMS_AT_ONCE = 200
 PRECISION = 1e-5  # of an interval's tail probability
 MAX_STEPS = 60
 
 
-def predict_items(posterior: Posterior, items: pd.DataFrame) -> pd.DataFrame:
-    """Predicted difficulties with 95% intervals, for a design indexed by item, from a fit with a residual."""
-    draws, design = posterior.stacked(), items.to_numpy()
+@dataclass(frozen=True, eq=False)
+class ResidualModel:
+    """Posterior means, SDs and 95% intervals."""
+
+    effects: pd.DataFrame
+    sd: dict[str, float]  # of the residual
+    family_sd: dict[str, dict[str, float]]  # of each random effect, by its column
+    explained: dict[str, float]  # the features' share of the variance of difficulty
+    converged: bool
+
+
+def residual_model(posterior: Posterior) -> ResidualModel:
+    summary = posterior.summary.rename(columns=COLUMNS | {"label": "feature"})
+
+    def rows(name: str) -> pd.DataFrame:
+        return summary.loc[summary["parameter"] == name, ["feature", *COLUMNS.values()]].reset_index(
+            drop=True
+        )
+
+    def numbers(name: str) -> dict:
+        return rows(name).set_index("feature").to_dict("index")
+
+    (sd,), (explained,) = numbers("sd_b").values(), numbers("explained_b").values()
+    return ResidualModel(rows("eta"), sd, numbers("sd_group_b"), explained, posterior.converged)
+
+
+def predict_items(posterior: Posterior, items: pd.Index, design: Design) -> pd.DataFrame:
+    """Predicted difficulties with 95% intervals, from a fit with a residual."""
+    draws = posterior.stacked()
     thinned = slice(None, None, -(-len(draws["sd_b"]) // MAX_DRAWS))
-    found = predictive(design, draws["eta"][thinned].astype(float), draws["sd_b"][thinned].astype(float))
+    rows, effects = [design.matrix], [draws["eta"][thinned]]
+    sds, applies = [draws["sd_b"][thinned, None]], [np.ones(len(items), bool)]
+    if design.groupings:
+        rows += [grouping.index[:, None] == np.arange(len(grouping.levels)) for grouping in design.groupings]
+        applies += [grouping.index == NONE for grouping in design.groupings]
+        effects.append(draws["group_b"][thinned])
+        sds.append(draws["sd_group_b"][thinned])
+    found = predictive(np.hstack(rows), np.hstack(effects), np.column_stack(applies), np.hstack(sds))
     table = pd.DataFrame(found, columns=["b", "sd", "lower", "upper"])
-    table.insert(0, "item", list(items.index))
-    table["extrapolated"] = extrapolated(design, posterior.model.regressions["b"].design.matrix)
-    return table
+    table.insert(0, "item", list(items))
+    table["extrapolated"] = extrapolated(design.matrix, posterior.model.regressions["b"].design.matrix)
+    return table.assign(**{f"new_{each.column}": each.index == NONE for each in design.groupings})
 
 
-def predictive(design: NDArray, eta: NDArray, residual_sd: NDArray) -> NDArray:
-    """For each row of `design`: the mean, SD, 2.5% and 97.5% points, given draws x features `eta`."""
-    distinct, which = np.unique(design, axis=0, return_inverse=True)
+def predictive(design: NDArray, effects: NDArray, applies: NDArray, sds: NDArray) -> NDArray:
+    """For each row of `design`: the mean, SD, 2.5% and 97.5% points.
+
+    `effects` and `sds` have a row for each draw; `applies` says which of the SDs add to each row's.
+    """
+    distinct, which = np.unique(np.hstack([design, applies]), axis=0, return_inverse=True)
     parts = []
     for start in range(0, len(distinct), ITEMS_AT_ONCE):
-        centres = distinct[start : start + ITEMS_AT_ONCE] @ eta.T
-        mean, sd = centres.mean(axis=1), np.sqrt(centres.var(axis=1) + np.mean(residual_sd**2))
-        limits = [_quantile(level, centres, residual_sd, mean, sd) for level in (0.025, 0.975)]
+        rows, chosen = np.hsplit(distinct[start : start + ITEMS_AT_ONCE], [design.shape[1]])
+        centres, spreads = rows @ effects.T, np.sqrt(chosen @ sds.T**2)
+        mean, sd = centres.mean(axis=1), np.sqrt(centres.var(axis=1) + np.mean(spreads**2, axis=1))
+        limits = [_quantile(level, centres, spreads, mean, sd) for level in (0.025, 0.975)]
         parts.append(np.column_stack([mean, sd, *limits]))
     return np.vstack(parts)[which]
 

@@ -3,8 +3,8 @@ import pytest
 from lltm_data import linear_design, rasch_scores
 from scipy.stats import chi2
 
+from irt_rg.analysis.difficulty.analysis import incremental_fit, models_table, ratio_tests_table
 from irt_rg.analysis.difficulty.estimation import fit_three_models
-from irt_rg.analysis.difficulty.tables import incremental_fit, models_table, ratio_tests_table
 
 SCORES = rasch_scores(np.linspace(-1, 1, 6) + 0.5, 200)
 
