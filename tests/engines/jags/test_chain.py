@@ -9,7 +9,7 @@ from engines.chains import start_chain
 from factories import EVERYTHING, simulate
 
 from irt_rg.engines.jags import chain as jags_chain
-from irt_rg.engines.jags.cost import seconds_per_iteration
+from irt_rg.engines.jags.forms import seconds_per_iteration
 from irt_rg.engines.jags.render import render_program
 from irt_rg.engines.sampling.state import read_state, write_state
 from irt_rg.errors import RunError
@@ -77,7 +77,7 @@ def test_without_pyjags_the_native_engine_is_named(monkeypatch):
 
 
 def test_rendering_and_forecasting_need_no_pyjags():
-    script = "import sys, irt_rg.api.render, irt_rg.engines.jags.cost; sys.exit('pyjags' in sys.modules)"
+    script = "import sys, irt_rg.api.render, irt_rg.engines.jags.forms; sys.exit('pyjags' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 

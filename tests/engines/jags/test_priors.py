@@ -129,7 +129,7 @@ def test_coefficients(jags, residual):
 
 @pytest.mark.parametrize("residual", [False, True])
 def test_standardised_coefficients(jags, residual):
-    """Whatever the design, the mean square of its fitted values is the prior's variance times a chi-square."""
+    """Whatever the design, its fitted values' mean square is the prior's variance times a chi-square."""
     residuals = dict.fromkeys(("residual", "time_residual", "discrimination_residual"), residual)
     model, draws = prior_draws({}, person_covariates="~ group + age", **FEATURES, **residuals)
     designs = {r.coefficients: r.design.matrix for r in model.regressions.values()}

@@ -8,19 +8,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from engines.chains import start_chain
-from factories import EVERYTHING, FLAT_PI, RAGGED, simulate
+from factories import ALL_KINDS, EVERYTHING, FLAT_PI, GROUPS, RAGGED, ROBUST, simulate
 
 from irt_rg.data.dataset import MISSING
-from irt_rg.engines.jags.data import cell_order
+from irt_rg.engines.jags.data import cell_order, halving_contrasts
+from irt_rg.engines.jags.forms import sums_out
 from irt_rg.engines.jags.render import render_model, render_program
 from irt_rg.model.likelihood import (
-    class_log_densities,
-    guess_logit,
+    behaviour_log_densities,
     log_likelihood,
-    logistic,
+    propensity,
     shared_time_log_likelihood,
 )
+from irt_rg.model.maths import logistic
 from irt_rg.model.parameters import coordinates, parameters
+from irt_rg.model.population import item_means
 from irt_rg.model.specification import build_model
 
 
@@ -44,6 +46,30 @@ CHOICES = [
 ]
 EVERY_MIX = [{k: v for part in parts for k, v in part.items()} for parts in itertools.product(*CHOICES)]
 
+STEPS, CLOCK = {"steps": [1, 2, 1, 3]}, {"intervals": True, "clock": (5.0, 50)}
+SKIPS = {"skips": True, "omits": True}
+FURTHER_TERMS = [
+    [{"time_family": "heavy-tailed"}],
+    [CLOCK],
+    [{"rapid": True}, {"rapid": True, "quick_solutions": True}],
+    [STEPS],
+    [SKIPS, SKIPS | {"omissions": "wrong"}],
+    [{"discrimination": "pooled"}],
+    [{"priors": {"var_gamma": {"normal_sd": {"sd": 1}}, "var_lambda": {"normal_sd": {"sd": 1}}}}],
+    [{"person_covariates": "~ (1|school) + (1|group)"}],
+    [{"features": GROUPS["features"], "residual": residual} for residual in (False, True)],
+]
+
+
+def further_mix(seed):
+    """One of the mixes above, with each further term or without it."""
+    rng = random.Random(seed)
+    mix = rng.choice(EVERY_MIX)
+    for choices in FURTHER_TERMS:
+        term = rng.choice(choices) if rng.random() < 0.5 else {}
+        mix = mix | ({} if "discrimination" in term and "discrimination_features" in mix else term)
+    return mix
+
 
 def assert_matches_shared_likelihood(model):
     """JAGS's own deviance, which is given the indicators, against ours at the draw that the chain reports."""
@@ -61,25 +87,30 @@ def assert_matches_shared_likelihood(model):
         name: tuple(len(labels[dim]) for dim in p.dims) for name, p in drawn.items()
     }
     deviance = chain._console.dumpMonitors("mean", False)["deviance"].sum()
-    assert -deviance / 2 == pytest.approx(expected_log_likelihood(model, draw, chain), rel=1e-9)
+    # Python's normal tail is an interpolant, good to 2e-7, and its log 2 has single precision.
+    is_exact = not model.time_shape and not model.settings.intervals
+    expected = expected_log_likelihood(model, draw, chain)
+    assert -deviance / 2 == pytest.approx(expected, rel=1e-9, abs=0 if is_exact else 1e-4)
+    if model.pools_slopes:
+        assert np.log(draw["a"]).mean() == pytest.approx(0)
     for name, effect in model.testlet_effects.items():
         assert np.array_equal(draw[name] != 0, effect.observed)
     for name, regression in model.regressions.items():
         if not regression.residual_sd:
-            fitted = regression.design.matrix @ draw[regression.coefficients]
+            fitted = item_means(model, draw, name)
             assert fitted == pytest.approx(np.log(draw[name]) if name == "a" else draw[name])
 
 
 def expected_log_likelihood(model, draw, chain):
     from pyjags.console import DUMP_ALL
 
-    if not model.guesses:
+    if not model.guesses or sums_out(model):
         return log_likelihood(model, draw)
     nodes = chain._console.dumpState(DUMP_ALL, 1)
     order, n_timed = cell_order(model)
-    rate = logistic(guess_logit(model, draw))[order]
+    rate = logistic(propensity(model, draw))[order]
     assert nodes["rate"] == pytest.approx(rate)
-    solution, guess = (density[order] for density in class_log_densities(model, draw))
+    solution, guess = (density[order] for density in behaviour_log_densities(model, draw)[1].values())
     cells = np.logaddexp(solution, guess)
     if n_timed:
         given_guess, given_solution = guess - np.log(rate), solution - np.log1p(-rate)
@@ -96,6 +127,40 @@ def test_a_sample_of_mixes_has_the_shared_likelihood(jags, settings):
     assert_matches_shared_likelihood(small(**settings))
 
 
+@pytest.mark.parametrize("name", ["mtm-rg", "tm-rt"])
+@pytest.mark.parametrize("term", [term for choices in FURTHER_TERMS for term in choices], ids=str)
+def test_each_further_term_has_the_shared_likelihood(jags, name, term):
+    assert_matches_shared_likelihood(small(name=name, **term))
+
+
+@pytest.mark.parametrize("settings", [ROBUST, ALL_KINDS, *map(further_mix, range(25))])
+def test_further_terms_together_have_the_shared_likelihood(jags, settings):
+    assert_matches_shared_likelihood(small(**settings))
+
+
+@pytest.mark.parametrize("name", ["mtm-rg", "tm-rt", "robust-rg"])
+def test_omissions_scored_wrong_without_skips(jags, name):
+    data = small(**SKIPS).data
+    assert data.omitted.any()
+    settings = small(name=name, omissions="wrong", skips=False).settings
+    assert_matches_shared_likelihood(build_model(data, settings))
+
+
+@pytest.mark.parametrize("size", [2, 3, 7, 8, 100])
+def test_contrasts_centre_the_slopes_and_touch_few(size):
+    weight, place = halving_contrasts(size)
+    contrasts = np.zeros((size, size - 1))
+    np.add.at(contrasts, (np.arange(size)[:, None], place), weight)
+    assert contrasts @ contrasts.T == pytest.approx(np.eye(size) - 1 / size)
+    assert place.shape[1] == np.ceil(np.log2(size))
+
+
+@pytest.mark.slow
+def test_many_mixes_of_further_terms_have_the_shared_likelihood(jags):
+    for seed in range(25, 400):
+        assert_matches_shared_likelihood(small(**further_mix(seed)))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("part", range(4))
 def test_every_mix_has_the_shared_likelihood(jags, part):
@@ -103,25 +168,30 @@ def test_every_mix_has_the_shared_likelihood(jags, part):
         assert_matches_shared_likelihood(small(**settings))
 
 
-@pytest.mark.parametrize("guessing", ["none", "item", "person", "both"])
+BY_GUESSING = {by: {"guessing": by} for by in ("none", "item", "person", "both")}
+KINDS = BY_GUESSING | {"robust": ROBUST | STEPS | SKIPS | CLOCK}
+
+
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "layout",
     [[(1,)] * 3, [(2,), (3,)], [(4,)], [(1, 1, 1)], [(2, 2)], [(2,), (1,)], [(1,)]],
     ids=str,
 )
-def test_any_layout(jags, layout, guessing):
-    assert_matches_shared_likelihood(small(layout, guessing=guessing))
+def test_any_layout(jags, layout, kind):
+    assert_matches_shared_likelihood(small(layout, **KINDS[kind]))
 
 
-@pytest.mark.parametrize("guessing", ["none", "item", "person"])
-def test_gaps_and_extremes_in_the_data(jags, guessing):
-    model = small(guessing=guessing)
+@pytest.mark.parametrize("kind", KINDS)
+def test_gaps_and_extremes_in_the_data(jags, kind):
+    model = small(**KINDS[kind])
     scores, seconds = model.data.scores.copy(), model.data.seconds.copy()
     scores[:, 0], scores[:, 6], scores[:, 7] = 1, 1, 0  # items that everyone, or nobody, gets right
     scores[:, 3:6], seconds[:, 3:6] = MISSING, np.nan  # a testlet that nobody met
     scores[-1], seconds[-1] = MISSING, np.nan  # a person with no answers
+    omitted = None if model.data.omitted is None else model.data.omitted & (scores == MISSING)
     for times in (seconds, np.full_like(seconds, np.nan)):
-        data = replace(model.data, scores=scores, seconds=times)
+        data = replace(model.data, scores=scores, seconds=times, omitted=omitted)
         assert_matches_shared_likelihood(build_model(data, model.settings))
 
 

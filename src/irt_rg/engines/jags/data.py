@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.data.dataset import MISSING, NONE
-from irt_rg.engines.jags.shifts import constant_weights
+from irt_rg.engines.jags.forms import constant_weights, sums_out
+from irt_rg.model.population import group_places
 from irt_rg.model.specification import Model
 
-type Arrays = dict[str, NDArray | int]
+type Arrays = dict[str, NDArray | float]
 
 
 def jags_data(model: Model) -> Arrays:
@@ -21,39 +22,68 @@ def jags_data(model: Model) -> Arrays:
         "n_pages": len(test.pages),
         "n_cells": len(order),
         "n_timed": n_timed,
-        "first_scored": int((score == MISSING).sum()) + 1,
+        "first_scored": int((score[:n_timed] == MISSING).sum()) + 1,
         "person": person + 1,
         "item": item + 1,
         "y": np.where(score == MISSING, np.nan, score),
         "chance": test.chance,
+        "full_credit": test.max_score,
+        "zero": np.zeros(len(order)),
+        "tiny": 1e-300,
         "share_right": share_right(model),
-        "timed_items": np.flatnonzero(model.informed_items) + 1,
-        "untimed_items": np.flatnonzero(~model.informed_items) + 1,
-        "pages_of_one": np.flatnonzero(test.page_size == 1) + 1,
     }
+    scored, omitted = score != MISSING, cells.omitted[order] & model.has_skips
+    data |= _lists(
+        timed_items=model.informed_items,
+        untimed_items=~model.informed_items,
+        pages_of_one=test.page_size == 1,
+        binary_cells=scored & (test.max_score[item] == 1),
+        partial_cells=scored & (test.max_score[item] > 1),
+        unscored_cells=~scored,
+        answered_cells=scored & ~omitted,
+        omitted_cells=omitted,
+        time_only_cells=~scored & ~omitted,
+    )
     if "gamma" in model.testlet_effects:
         column = model.testlet_effects["gamma"].item_column[item]
         data["ability_of"] = _trait_index(model, "gamma", person, column)
     if model.settings.times:
         data |= _times(model, order[:n_timed])
-    return data | _testlets(model) | _regressions(model) | _guess_covariates(model, order)
+    return data | _testlets(model) | _regressions(model) | _contrasts(model) | _guess_covariates(model, order)
 
 
 def cell_order(model: Model) -> tuple[NDArray, int]:
-    """The cells that enter the graph, and how many of them, the first, have a guess indicator.
+    """The cells that enter the graph, and how many of them, the first, have a time that may be a guess's.
 
-    Those with only a time come first, then those with a time and a score, then those with only a score.
+    Those with only a time come first, then those with a time and a score, then those with no time.
     """
     scored = model.cells.score != MISSING
-    timed = ~np.isnan(model.cells.log_time) & model.guesses
-    groups = (timed & ~scored, timed & scored, scored & ~timed)
+    timed = model.cells.timed & model.guesses
+    groups = (timed & ~scored, timed & scored, ~timed & (scored | model.has_skips))
     return np.concatenate([np.flatnonzero(group) for group in groups]), int(timed.sum())
 
 
 def share_right(model: Model) -> NDArray:
-    """For each item, the share of right answers, kept away from 0 and 1."""
+    """For each item, the share of its credit that was earned, kept away from 0 and 1."""
     scores = model.data.scores
-    return ((scores == 1).sum(axis=0) + 0.5) / ((scores != MISSING).sum(axis=0) + 1)
+    return (scores.clip(0).sum(axis=0) / model.test.max_score + 0.5) / ((scores != MISSING).sum(axis=0) + 1)
+
+
+def halving_contrasts(size: int) -> tuple[NDArray, NDArray]:
+    """Orthonormal contrasts, each of half a run of rows with its other half: each row's weights and columns.
+
+    A row is in only log2(size) of them. Subtracting a mean would make every update touch every row.
+    """
+    row, low, high = np.arange(size), np.zeros(size, int), np.full(size, size)
+    weights, places = [], [np.zeros(size, int)]
+    for _ in range(max((size - 1).bit_length(), 1)):
+        cut = (low + high + 1) // 2
+        before, after = cut - low, high - cut
+        scale = np.sqrt(np.maximum(before * after * (before + after), 1))
+        weights.append(np.where(row < cut, after, -before) / scale)
+        places.append(np.where(after > 0, cut - 1, places[-1]))
+        low, high = np.where(row < cut, (low, cut), (cut, high))
+    return np.column_stack(weights), np.column_stack(places[1:])
 
 
 def designs(model: Model) -> dict[str, NDArray]:
@@ -76,18 +106,34 @@ def coefficient_axes(model: Model) -> dict[str, NDArray]:
     return rotations | {name: model.bases[name] for name in standardised}
 
 
+def _lists(**flags: NDArray) -> Arrays:
+    return {name: np.flatnonzero(chosen) + 1 for name, chosen in flags.items()}
+
+
 def _times(model: Model, mixed: NDArray) -> Arrays:
-    """The times of pages of one, in the order of their cells where they have an indicator, then the rest."""
-    cells, shared = model.cells, model.shared_times
-    own = mixed if model.guesses else np.flatnonzero(~np.isnan(cells.log_time))
-    person = np.concatenate([cells.person[own], shared.person])
-    page = np.concatenate([model.test.item_page[cells.item[own]], shared.page])
+    """The times of pages of one, in the order of their cells where they may be guesses, then the rest."""
+    parts = model.cells[mixed if model.guesses else model.cells.timed], model.shared_times
+    person, page, log_time, is_interval = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("person", "page", "log_time", "is_interval")
+    )
+    bounds = [np.full((len(part.page), 2), np.nan) if part.bounds is None else part.bounds for part in parts]
     data: Arrays = {
         "n_times": len(page),
         "time_person": person + 1,
         "page": page + 1,
-        "log_time": np.concatenate([cells.log_time[own], shared.log_time]),
+        "log_time": log_time,
+        "bounds": np.concatenate(bounds),
     }
+    if model.settings.rapid:
+        data["rapid_seconds"] = model.rapid_seconds
+    # Densities are written out for the times that JAGS's own dnorm cannot take.
+    in_sum = (np.arange(len(page)) < len(mixed)) & sums_out(model)
+    written = in_sum.copy()
+    if model.settings.time_family != "log-normal" or is_interval[len(mixed) :].any():
+        data["time_zero"], written[len(mixed) :] = np.zeros(len(page)), True
+    for name, chosen in (("solution", written), ("rapid", in_sum)):
+        data |= _lists(**{f"{name}_points": chosen & ~is_interval, f"{name}_intervals": chosen & is_interval})
     if effect := model.testlet_effects.get("lambda"):
         data["speed_of"] = _trait_index(model, "lambda", person, effect.page_column[page])
         data["page_in_testlet"] = effect.page_column[:, None] == np.arange(len(effect.testlets))
@@ -119,6 +165,26 @@ def _regressions(model: Model) -> Arrays:
     for name, design in designs(model).items():
         if (weights := constant_weights(design)) is not None:
             data[f"{name}_constant"] = weights
+    for target, groupings in model.random_effects.items():
+        sizes = [len(grouping.levels) for grouping in groupings]
+        data |= {f"n_{target}_groupings": len(sizes), f"n_{target}_groups": sum(sizes)}
+        data[f"{target}_grouping"] = np.repeat(np.arange(len(sizes)), sizes) + 1
+        data[f"{target}_groups"] = group_places(model, target).T + 1
+    return data
+
+
+def _contrasts(model: Model) -> Arrays:
+    """Sparse matrices, as each row's weights and columns: JAGS takes even a weight of 0 for a dependence."""
+    sparse = {"a": halving_contrasts(len(model.test.items))} if model.pools_slopes else {}
+    item, step = np.nonzero(model.has_step)
+    data: Arrays = {"n_steps": len(item), "step_item": item + 1, "step_score": step + 1}
+    if len(item):
+        free = model.test.max_score - 1  # each item's columns of the basis
+        own = np.arange(free.max()) < free[item, None]
+        place = (free.cumsum() - free)[item, None] + np.arange(free.max()) * own
+        sparse["step"] = np.take_along_axis(model.bases["step"], place, axis=1) * own, place
+    for name, (weight, place) in sparse.items():
+        data |= {f"n_{name}_free": place.max() + 1, f"{name}_weight": weight, f"{name}_place": place + 1}
     return data
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.jags.data import cell_order, coefficient_axes, share_right
+from irt_rg.engines.jags.data import cell_order, coefficient_axes, halving_contrasts, share_right
+from irt_rg.engines.jags.forms import follows_ridge
 from irt_rg.engines.jags.render import Program
-from irt_rg.engines.jags.shifts import follows_ridge
 from irt_rg.model.likelihood import cell_log_likelihood
 from irt_rg.model.maths import logistic, logit
 from irt_rg.model.parameters import parameters
@@ -56,9 +56,16 @@ def _trait_nodes(model: Model, start: Values) -> Values:
         nodes |= {
             f"slope_{trait}_{earlier}": slope for earlier, slope in zip(model.traits, slopes, strict=False)
         }
-        nodes[f"precision_{trait}"] = 1 / (covariance[k, k] - slopes @ covariance[:k, k])
+        nodes |= _variance_nodes(trait, covariance[k, k] - slopes @ covariance[:k, k])
         nodes |= {f"{trait}_raw": start[trait], f"{trait}_shift": np.zeros(1)}
+    for target, groupings in model.random_effects.items():
+        sd = np.repeat(start[f"sd_group_{target}"], [len(grouping.levels) for grouping in groupings])
+        nodes[f"group_{target}_standard"] = start[f"group_{target}"] / sd
     return nodes
+
+
+def _variance_nodes(name: str, variance: NDArray) -> Values:
+    return {f"precision_{name}": 1 / variance, f"spread_{name}": np.sqrt(variance)}
 
 
 def _item_nodes(model: Model, start: Values) -> Values:
@@ -72,6 +79,11 @@ def _item_nodes(model: Model, start: Values) -> Values:
         nodes["b_raw"] = np.where(model.informed_items, start["b"], np.nan)
     if "a" in start:
         nodes["log_a"] = np.log(start["a"])
+    if model.pools_slopes:
+        weight, place = halving_contrasts(len(start["a"]))
+        nodes["a_free"] = np.bincount(place.flat, (weight * nodes["log_a"][:, None]).flat) / start["sd_a"]
+    if "step" in start:
+        nodes["step_free"] = start["step"] @ model.bases["step"]
     return nodes
 
 
@@ -82,9 +94,10 @@ def _last(flags: NDArray[np.bool_]) -> int:
 
 def _testlet_nodes(model: Model, start: Values) -> Values:
     effects = model.testlet_effects
-    nodes = {f"precision_{name}": 1 / start[f"var_{name}"] for name in effects}
-    if "gamma" in effects:
-        nodes["gamma_standard"] = (start["gamma"] / np.sqrt(start["var_gamma"]))[effects["gamma"].observed]
+    nodes: Values = {}
+    for name, effect in effects.items():
+        nodes |= _variance_nodes(name, start[f"var_{name}"])
+        nodes[f"{name}_standard"] = (start[name] / np.sqrt(start[f"var_{name}"]))[effect.observed]
     if "lambda" in effects:
         nodes["testlet_speed"] = (start["tau"][:, None] + start["lambda"])[effects["lambda"].observed]
         nodes["lambda_shift"] = np.zeros(len(effects["lambda"].testlets))
@@ -97,7 +110,12 @@ def _guess_nodes(model: Model, start: Values, rng: np.random.Generator) -> Value
     order, n_timed = cell_order(model)
     _, probability = cell_log_likelihood(model, start)
     assert probability is not None
-    guess = rng.random(n_timed) < probability[order[:n_timed]]
-    if not model.pools_guessing:
-        return {"guess": guess, "pi_person": logistic(log_odds)}
-    return {"guess": guess, "logit_pi_part": log_odds, "mu_pi_part": start["mu_pi"], "pi_level": np.zeros(1)}
+    nodes = {"guess": rng.random(n_timed) < probability[order[:n_timed]], "pi_person": logistic(log_odds)}
+    if model.pools_guessing:
+        nodes |= {"logit_pi_part": log_odds, "mu_pi_part": start["mu_pi"], "pi_level": np.zeros(1)}
+    if model.has_guess_times:
+        nodes |= {f"{b.name}_log_sd": -np.log(start[b.alpha]) for b in model.behaviours}
+    if model.has_quick_solutions:
+        nodes["pi_quick_standard"] = (logit(start["pi_quick"]) - start["mu_quick"]) / start["sd_quick"]
+        nodes["xi_standard"] = start["xi"] / np.sqrt(start["var_xi"])
+    return nodes

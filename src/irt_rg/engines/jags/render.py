@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import irt_rg
-from irt_rg.engines.jags.data import jags_data
-from irt_rg.engines.jags.shifts import follows_ridge, shifted_parameters
+from irt_rg.engines.jags.data import Arrays, jags_data
+from irt_rg.engines.jags.forms import centres_lambda, follows_ridge, shifted_parameters, sums_out
 from irt_rg.model.parameters import CORRELATIONS, parameters
 from irt_rg.model.specification import Model
 
@@ -30,26 +30,32 @@ class Program:
 
 def render_model(model: Model) -> str:
     """The JAGS code of `model`. It holds no name from the user's data."""
-    return render_program(model).code
+    return _code(model, jags_data(model))
 
 
 def render_program(model: Model) -> Program:
     data = jags_data(model)
+    code = _code(model, data)
+    statements = re.sub("#.*", "", code)
+    words = set(re.findall(r"\w+", statements))
+    used = {name: np.atleast_1d(value).astype(float) for name, value in data.items() if name in words}
+    return Program(code, used, frozenset(re.findall(r"(\w+)(?:\[\w+\])? ~", statements)))
+
+
+def _code(model: Model, data: Arrays) -> str:
     template = templates().get_template("model.jags.j2")
-    code = template.render(
+    return template.render(
         model=model,
         settings=model.settings,
         priors=model.priors,
         parameters=parameters(model),
         shifted=shifted_parameters(model),
         ridge=follows_ridge(model),
+        sums_out=sums_out(model),
+        centres_lambda=centres_lambda(model),
         data=data,
         title=_title(model),
     )
-    statements = re.sub("#.*", "", code)
-    words = set(re.findall(r"\w+", statements))
-    used = {name: np.atleast_1d(value).astype(float) for name, value in data.items() if name in words}
-    return Program(code, used, frozenset(re.findall(r"(\w+)(?:\[\w+\])? ~", statements)))
 
 
 @cache
@@ -81,9 +87,13 @@ def _title(model: Model) -> str:
     settings = model.settings
     by = "person and item" if settings.guessing == "both" else settings.guessing
     parts = {
-        "response times": settings.times,
+        "partial credit": model.has_step.any(),
+        f"{'heavy-tailed ' * bool(model.time_shape)}response times": settings.times,
         "testlet effects": bool(model.testlet_effects),
         f"rapid guessing by {by}": model.guesses,
+        "rapid skips": model.has_skips,
+        "quick solutions": model.has_quick_solutions,
+        "random effects": bool(model.random_effects),
         "item features": bool(model.regressions),
         "covariates": bool(model.person_covariates or model.guess_covariates),
     }

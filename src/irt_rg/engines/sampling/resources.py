@@ -44,7 +44,7 @@ def check_disk(model: Model, settings: SamplerSettings, scratch: Path, out: Path
 
 def jags_seconds(model: Model, settings: SamplerSettings) -> float:
     """A rough forecast of a JAGS run's wall time."""
-    from irt_rg.engines.jags.cost import seconds_per_iteration
+    from irt_rg.engines.jags.forms import seconds_per_iteration
 
     at_once = min(settings.workers or settings.chains, settings.chains, os.cpu_count() or 1)
     iterations = settings.chains * (make_plan(model, settings).burn_in + likely_length(settings))
