@@ -3,10 +3,10 @@ import pytest
 from scipy.stats import skew
 from study_factories import guessing_study, replicate
 
-from irt_rg.analysis.thresholds import own_times
 from irt_rg.config.model import ModelSettings
 from irt_rg.data.dataset import MISSING
 from irt_rg.model.likelihood import solution_times
+from irt_rg.model.thresholds import own_times
 from irt_rg.study.targets import true_values
 
 PLAIN = replicate(guessing_study(persons=4000))

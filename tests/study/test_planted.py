@@ -3,7 +3,7 @@ import pytest
 from study_factories import guessing_study, replicate, write_study
 
 import irt_rg
-from irt_rg.analysis.thresholds import own_times
+from irt_rg.model.thresholds import own_times
 from irt_rg.study.planted import plant_guesses
 
 QUIET = {"workers": 1, "figures": False, "quiet": True}

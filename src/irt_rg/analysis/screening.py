@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from irt_rg.analysis import thresholds
 from irt_rg.analysis.model_fit.statistics import rest_correlation
+from irt_rg.config.model import LOW_EFFORT
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.data.structure import structure_table
+from irt_rg.model import thresholds
 from irt_rg.model.grouped import ratio
 
-LOW_EFFORT = 0.9  # the usual cut for leaving a test-taker out
 TIME_QUANTILES = {"time_min": 0, "time_q5": 0.05, "time_median": 0.5, "time_q95": 0.95, "time_max": 1}
 
 

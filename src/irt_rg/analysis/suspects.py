@@ -11,10 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irt_rg.analysis.screening import item_statistics
-from irt_rg.analysis.thresholds import FIXED_SECONDS
 from irt_rg.config.model import ModelSettings
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.data.times import LONGEST_MEDIAN, SHORTEST_MEDIAN, time_codes, typical_times, untimed_zeros
+from irt_rg.model.thresholds import FIXED_SECONDS
 
 SURE = 3.0  # standard errors, so that a long test is not flagged by chance
 HOUR = 3600

@@ -8,7 +8,6 @@ import numpy as np
 
 from irt_rg.analysis.screening import Screening, screen
 from irt_rg.analysis.suspects import find_suspects
-from irt_rg.analysis.thresholds import FIXED_SECONDS
 from irt_rg.api.inputs import ConfigSource, read_settings
 from irt_rg.config.fit import FitConfig
 from irt_rg.config.model import ModelSettings
@@ -19,6 +18,7 @@ from irt_rg.errors import InputError
 from irt_rg.model.checks import check_model
 from irt_rg.model.forms import with_form_means
 from irt_rg.model.specification import build_model
+from irt_rg.model.thresholds import FIXED_SECONDS
 from irt_rg.present.screening_text import Sections, describe, describe_reading, describe_suspect
 from irt_rg.store.folder import staged_folder
 

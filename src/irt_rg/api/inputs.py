@@ -23,6 +23,7 @@ SECTIONS = {
     **dict.fromkeys(("responses", "times", "persons"), "data"),
     **dict.fromkeys(("items", "options"), "test"),
     **dict.fromkeys(("features", "time_features", "discrimination_features", "guessing"), "model"),
+    **dict.fromkeys(("threshold", "min_effort"), "model"),
     **dict.fromkeys(SamplerSettings.model_fields, "sampler"),
 }
 IN_MEMORY = "<DataFrame>"  # stands in a config for features that are not in a file
@@ -60,6 +61,8 @@ def settings_by_model(
         preset, own = PRESETS.get(name, {}), dict(given)
         if preset.get("guessing") == "none":
             own["guessing"] = None
+        if not preset.get("min_effort"):
+            own["min_effort"] = None
         if not preset.get("times"):
             own["time_features"] = None
         if name == "rasch":

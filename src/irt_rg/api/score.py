@@ -53,7 +53,9 @@ class Scores:
         """Columns with the same number, such as theta_1 and tau_1, are one joint draw."""
         draws = self._scores.plausible_values
         columns = {f"{name}_{k}": row for name, rows in draws.items() for k, row in enumerate(rows, start=1)}
-        return pd.DataFrame({"person": self.persons["person"], **columns})
+        table = pd.DataFrame({"person": self.persons["person"], **columns})
+        table.loc[self._model.filtered, list(columns)] = float("nan")
+        return table
 
     @cached_property
     def datatree(self) -> "xr.DataTree":
@@ -164,5 +166,5 @@ def _new_persons(
     reading = config.data.model_dump(exclude_unset=True, exclude={*DATA_PATHS, "cleaned"})
     reading |= {"time_unit": time_unit} if time_unit else {}
     form = form or ("cleaned" if config.data.cleaned else None)
-    data = load_new_persons(calibration.data, calibration.settings, **files, form=form, overrides=reading)
+    data = load_new_persons(calibration.recorded, calibration.settings, **files, form=form, overrides=reading)
     return build_model(data, calibration.settings, calibration), input_paths(source, config)

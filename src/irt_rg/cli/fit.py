@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from irt_rg.cli import NOT_CONVERGED
-from irt_rg.cli.options import FOLDER, config_argument, given, output_options, response_options, test_options
+from irt_rg.cli.options import (
+    FOLDER,
+    config_argument,
+    given,
+    output_options,
+    response_options,
+    test_options,
+    threshold_options,
+)
 from irt_rg.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,10 +30,11 @@ if TYPE_CHECKING:
     "--model",
     multiple=True,
     metavar="NAME",
-    help="mtm-rg (the default), tm-rt, mm-rg, no-rt, rasch or lltm. Give several, as in mtm-rg,tm-rt, "
-    "to fit each into a folder of its name.",
+    help="robust-rg (the default), mtm-rg, tm-rt, mm-rg, no-rt, rasch, lltm, effort-moderated or "
+    "effort-filtered. Give several, as in robust-rg,tm-rt, to fit each into a folder of its name.",
 )
 @click.option("--guessing", metavar="none|item|person|both", help="What the guessing rate varies by.")
+@threshold_options
 @click.option(
     "--engine",
     metavar="jags|native",

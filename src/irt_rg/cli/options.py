@@ -34,6 +34,17 @@ test_options = together(
     click.option("--options", metavar="K", help="The number of answer options of each item, or 'open'."),
 )
 
+threshold_options = together(
+    click.option(
+        "--threshold",
+        metavar="RULE|SECONDS",
+        help="For the effort methods: nt10, cump, mixture, or a fixed time.  [default: nt10]",
+    ),
+    click.option(
+        "--min-effort", type=float, metavar="X", help="For effort-filtered: the least effort.  [default: 0.9]"
+    ),
+)
+
 
 def output_options(default: str) -> Decorator:
     return together(

@@ -2,15 +2,26 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from irt_rg.config.base import Settings
 from irt_rg.config.priors import Priors
 
-type ModelName = Literal["robust-rg", "mtm-rg", "tm-rt", "mm-rg", "no-rt", "rasch", "lltm"]
+type ModelName = Literal[
+    "robust-rg", "mtm-rg", "tm-rt", "mm-rg", "no-rt", "rasch", "lltm", "effort-moderated", "effort-filtered"
+]
+type Threshold = Literal["nt10", "cump", "mixture", "fixed"] | PositiveFloat  # a rule, or seconds
 type Guessing = Literal["none", "item", "person", "both"]
 
 DEFAULT_MODEL = "robust-rg"
+LOW_EFFORT = 0.9  # the usual cut for leaving a test-taker out
+_SCORES_ALONE: dict[str, Any] = {
+    "times": False,
+    "testlets": True,
+    "guessing": "none",
+    "discrimination": "pooled",
+    "priors": {"var_gamma": {"normal_sd": {"sd": 1.0}}},
+}
 PRESETS: dict[str, dict[str, Any]] = {
     "robust-rg": {
         "times": True,
@@ -33,6 +44,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "no-rt": {"times": False, "testlets": True, "guessing": "item"},
     "rasch": {"times": False, "testlets": False, "guessing": "none"},
     "lltm": {"times": False, "testlets": False, "guessing": "none"},
+    "effort-moderated": _SCORES_ALONE | {"moderated": True},
+    "effort-filtered": _SCORES_ALONE | {"min_effort": LOW_EFFORT},
 }
 
 # For each item parameter that features can explain: the settings of its features and of its residual.
@@ -58,6 +71,9 @@ class ModelSettings(Settings):
     quick_solutions: bool = False
     skips: bool = False
     omissions: Literal["missing", "wrong"] = "missing"
+    threshold: Threshold = "nt10"
+    moderated: bool = False
+    min_effort: float | None = Field(default=None, gt=0, le=1)
     features: str | None = None
     residual: bool = False
     time_features: str | None = None
@@ -69,6 +85,11 @@ class ModelSettings(Settings):
     person_covariates: str | None = None
     population: Literal["auto", "one", "by-form"] = "auto"
     priors: Priors = Priors()
+
+    @property
+    def reads_times(self) -> bool:
+        """Times also serve thresholds, and tell an omitted item from one that was not given."""
+        return self.times or self.moderated or bool(self.min_effort) or self.omissions == "wrong"
 
     @model_validator(mode="before")
     @classmethod
@@ -101,6 +122,11 @@ class ModelSettings(Settings):
             raise ValueError("`discrimination_features` needs `discrimination: true`")
         if (self.quick_solutions or self.rapid_seconds) and not self.rapid:
             raise ValueError("`quick_solutions` and `rapid_seconds` need `rapid: true`")
+        if (self.moderated or self.min_effort) and self.guessing != "none":
+            raise ValueError(
+                "`moderated` and `min_effort` take the place of a model of guessing: name the model "
+                "effort-moderated or effort-filtered, or set `guessing: none`"
+            )
         if self.guess_covariates and self.guessing == "none":
             raise ValueError("`guess_covariates` needs a model with guessing")
         if (self.guess_covariates or self.guessing == "both") and self.priors.pi != "pooled":

@@ -106,7 +106,7 @@ def _read(
     }
     config = validate(FitConfig, merged(sections, {"data": changes}), "the reading of new persons")
     reader = Reader(config, sources, wanted, new_persons=True)
-    data = _on_test(reader.read(read_times=settings.times), calibration, settings)
+    data = _on_test(reader.read(read_times=settings.reads_times), calibration, settings)
     if by_form:
         data = with_forms(data, forms_of_new_persons(data, calibration))
     keys = {code(answer) for row in reader.scorer.rows.values() for answer in row["correct"]}

@@ -90,7 +90,7 @@ def _left_to_priors(model: Model) -> list[str]:
         (
             "No answers from the persons {}; their ability rests on the population.",
             data.persons,
-            (data.scores == MISSING).all(axis=1),
+            (data.scores == MISSING).all(axis=1) & ~model.filtered,
         ),
     ]
     if model.settings.times and data.seconds is not None:

@@ -14,6 +14,7 @@ from irt_rg.model.behaviours import GUESS, QUICK, Behaviour, rapid_limit
 from irt_rg.model.cells import Cells, PageTimes, list_cells, list_shared_times
 from irt_rg.model.designs import Design, Grouping, guess_design, item_design, person_design
 from irt_rg.model.scores import Chance
+from irt_rg.model.thresholds import Moderation, moderate
 from irt_rg.model.times import TIME_FAMILIES, LogNormal, TimeFamily
 
 # Parameter name -> array. Leading axes, where there are any, run over draws.
@@ -76,6 +77,17 @@ class Model:
     random_effects: dict[str, tuple[Grouping, ...]]  # by the item parameter or trait that they move
     has_skips: bool
     reference: "Model | None" = None  # the calibration, where these persons are new
+    moderation: Moderation | None = None  # what a threshold has taken out of `data`
+
+    @property
+    def recorded(self) -> Dataset:
+        """The data with nothing set aside."""
+        return self.moderation.recorded if self.moderation else self.data
+
+    @property
+    def filtered(self) -> NDArray[np.bool_]:
+        """The persons who are left out for low effort. They keep their places, and get no score."""
+        return self.moderation.filtered if self.moderation else np.zeros(self.n_persons, bool)
 
     @property
     def test(self) -> Structure:
@@ -247,7 +259,10 @@ class Model:
 
 def build_model(data: Dataset, settings: ModelSettings, reference: Model | None = None) -> Model:
     """Bind `settings` to `data`. For new persons on a calibrated test, `reference` is the calibration."""
-    known = reference.data if reference else data
+    known, moderation = reference.recorded if reference else data, None
+    if settings.moderated or settings.min_effort:
+        moderation = moderate(data, settings, known)
+        data = moderation.data
     skips = settings.skips and settings.guessing != "none" and known.omitted is not None
     cells = list_cells(data, settings.times, settings.intervals, skips, settings.omissions == "wrong")
     regressions = reference.regressions if reference else _regressions(data, settings)
@@ -274,6 +289,7 @@ def build_model(data: Dataset, settings: ModelSettings, reference: Model | None 
         {target: by for target, by in groupings.items() if by},
         skips,
         reference,
+        moderation,
     )
 
 

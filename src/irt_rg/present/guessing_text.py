@@ -1,5 +1,7 @@
 """The check of the guessing class in plain words: the rate or why there is none, and what to run next."""
 
+import numpy as np
+
 from irt_rg.analysis.guessing.check import (
     FEWEST_CHECKED,
     FEWEST_MARKED,
@@ -8,6 +10,9 @@ from irt_rg.analysis.guessing.check import (
     assess_guessing,
 )
 from irt_rg.analysis.guessing.extent import guess_extent
+from irt_rg.config.model import Threshold
+from irt_rg.model.specification import Model
+from irt_rg.model.thresholds import FIXED_SECONDS, METHODS, UNKNOWN
 from irt_rg.results.result import Posterior
 from irt_rg.text import counted
 
@@ -44,12 +49,36 @@ def guessing_lines(posterior: Posterior) -> list[str]:
     """The verdict, the other behaviours, the evidence and the next step; nothing without guessing."""
     found = assess_guessing(posterior)
     if found is None:
-        return []
+        return moderation_lines(posterior.model)
     if found.verdict == "not converged":
         return [headline(found), *filter(None, [next_step(posterior)])]
     unexplained = "" if found.verdict == "guessing" else without_model(found)
     lines = headline(found), *other_behaviours(posterior), grounds(found), unexplained, apart(found)
     return [line for line in (*lines, next_step(posterior)) if line]
+
+
+def threshold_name(threshold: Threshold) -> str:
+    seconds = FIXED_SECONDS if threshold == "fixed" else threshold
+    return METHODS[seconds] if isinstance(seconds, str) else f"{seconds:g} s"
+
+
+def moderation_lines(model: Model) -> list[str]:
+    """What a threshold has set aside, if anything."""
+    if not (moderation := model.moderation):
+        return []
+    settings, judged = model.settings, moderation.flags[moderation.flags != UNKNOWN]
+    lines = [
+        f"The {threshold_name(settings.threshold)} threshold flags {judged.sum():,} of {len(judged):,} timed "
+        f"responses ({percent(judged.sum() / max(len(judged), 1))}) as rapid."
+        + " They are scored as not given."
+        * settings.moderated
+    ]
+    if none := int(np.isnan(moderation.thresholds.seconds).sum()):
+        lines.append(f"It has no threshold for {counted(none, 'item')}, where nothing is flagged.")
+    if settings.min_effort:
+        persons = counted(int(model.filtered.sum()), "person")
+        lines.append(f"Left out, with no score: {persons} with an effort under {settings.min_effort:g}.")
+    return lines
 
 
 def headline(found: GuessClass) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 from irt_rg.analysis.guessing.check import assess_guessing
 from irt_rg.model.specification import Model
 from irt_rg.present.fit_text import describe_model, wrapped
-from irt_rg.present.guessing_text import headline
+from irt_rg.present.guessing_text import headline, moderation_lines
 from irt_rg.results.result import Posterior
 from irt_rg.text import counted
 
@@ -21,8 +21,9 @@ def describe_scores(calibration: Posterior, model: Model, persons: pd.DataFrame,
     found = assess_guessing(calibration)
     if found and calibration.converged and not found.is_stated:
         lines.append(f"In the calibration: {headline(found)} Do not report effort.")
+    lines += moderation_lines(model)
     lines += [] if own else [f"Note: {note}" for note in model.data.notes]
-    if silent := int((persons["responses"] == 0).sum()):
+    if silent := int(((persons["responses"] == 0) & ~model.filtered).sum()):
         lines.append(
             f"No responses from {counted(silent, 'person')}: their theta rests on other information."
         )

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
-from irt_rg.analysis.screening import LOW_EFFORT, Screening
+from irt_rg.analysis.screening import Screening
 from irt_rg.analysis.suspects import Suspect
-from irt_rg.analysis.thresholds import METHODS
+from irt_rg.config.model import LOW_EFFORT
 from irt_rg.data.booklets import OWN_SETS, booklet_names, find_booklets, pages_met
 from irt_rg.data.dataset import MISSING, NONE, Dataset
 from irt_rg.data.times import UNIT_NAMES, typical_times
+from irt_rg.model.thresholds import METHODS
 from irt_rg.text import counted, listing, quoted
 
 MAX_ROWS = 100

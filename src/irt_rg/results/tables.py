@@ -9,6 +9,7 @@ from irt_rg.model.grouped import group_mean
 from irt_rg.model.maths import logistic
 from irt_rg.model.parameters import SHARE, parameters
 from irt_rg.model.specification import Model, Values
+from irt_rg.model.thresholds import UNKNOWN, effort, fidelity
 from irt_rg.results.result import Posterior
 
 FROM_TIMES = "from times and responses"
@@ -59,12 +60,15 @@ def person_table(
     """persons.csv, from the moments of `person_quantities`. Without times, tau is there but empty."""
 
     def estimate(name: str) -> dict[str, NDArray | float]:
-        return {name: means.get(name, np.nan), f"{name}_sd": sds.get(name, np.nan)}
+        kept = np.where(model.filtered, np.nan, 1)
+        return {name: means.get(name, np.nan) * kept, f"{name}_sd": sds.get(name, np.nan) * kept}
 
     columns, shares = {"person": model.data.persons, **estimate("theta"), **estimate("tau")}, {}
     if guess is not None:
         shares = behaviour_shares(model, model.cells.person, model.n_persons, guess, quick)
         columns["effort"] = 1 - (shares["disengaged"] if model.has_skips else shares.pop("guessed"))
+    if model.moderation:
+        columns["effort"] = effort(model.moderation.flags)
     for name in ("pi", "zeta"):
         if name in sds:
             columns |= estimate(name)
@@ -103,6 +107,8 @@ def item_table(posterior: Posterior) -> pd.DataFrame:
             model, model.cells.item, len(test.items), guess, posterior.quick_probability
         )
         table["pi_source"] = np.where(model.informed_items, FROM_TIMES, FROM_RESPONSES)
+    if moderation := model.moderation:
+        table |= {"threshold": moderation.thresholds.seconds, "fidelity": fidelity(moderation.flags)}
     for name, effect in model.testlet_effects.items():
         ratios = posterior.draws[f"ratio_{name}"].mean(axis=(0, 1))
         table[f"ratio_{name}"] = np.append(ratios, np.nan)[effect.item_column]
@@ -112,14 +118,19 @@ def item_table(posterior: Posterior) -> pd.DataFrame:
 def guess_table(model: Model, probability: NDArray | None) -> pd.DataFrame:
     """guesses.csv: a row for each observed response.
 
-    A model without guessing gives no rows, since a column of zeros would read as a finding.
+    A model without guessing gives no rows, since a column of zeros would read as a finding. A threshold
+    gives 1 or 0, for the answers that it can judge.
     """
-    cells = model.cells
     rows = scored_cells(model) & (probability is not None)
+    person, item = model.cells.person[rows], model.cells.item[rows]
+    chances = np.zeros(0, np.float32) if probability is None else probability[rows]
+    if moderation := model.moderation:
+        person, item = np.nonzero((moderation.flags != UNKNOWN) & (model.recorded.scores != MISSING))
+        chances = moderation.flags[person, item].astype(np.float32)
     return pd.DataFrame(
         {
-            "person": pd.Categorical.from_codes(cells.person[rows], pd.Index(model.data.persons)),
-            "item": pd.Categorical.from_codes(cells.item[rows], pd.Index(model.test.items)),
-            "probability": np.zeros(0, np.float32) if probability is None else probability[rows],
+            "person": pd.Categorical.from_codes(person, pd.Index(model.data.persons)),
+            "item": pd.Categorical.from_codes(item, pd.Index(model.test.items)),
+            "probability": chances,
         }
     )

@@ -30,7 +30,7 @@ CHAINS = "chains.npz"  # needed only to extend the fit
 
 def write_fit(posterior: Posterior, sampler: SamplerSettings, folder: Path) -> None:
     model = posterior.model
-    write_dataset(model.data, model.settings, sampler, folder)
+    write_dataset(model.recorded, model.settings, sampler, folder)
     (folder / "model.jags").write_text(render_model(model), encoding="utf-8")
     write_csv(posterior.summary, folder / "summary.csv")
     write_csv(item_table(posterior), folder / "items.csv", "%.6g")

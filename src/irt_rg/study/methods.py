@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irt_rg.analysis.thresholds import find_thresholds, own_times, rapid_flags
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.config.study import Method, OwnMethod, ThresholdMethod
 from irt_rg.data.dataset import MISSING
 from irt_rg.errors import InputError
 from irt_rg.model.checks import check_model
 from irt_rg.model.specification import Model
+from irt_rg.model.thresholds import own_times, rapid_flags, thresholds_by
 from irt_rg.study.replication import Replication, on_grid
 from irt_rg.study.simulated import PERSON_PARAMETERS, aligned, as_frames, with_labels
 from irt_rg.study.values import Seeds
@@ -57,7 +57,7 @@ def _flags(replication: Replication, rule: str, seconds: float) -> NDArray:
     """An item for which the rule finds no threshold has no flags."""
     if not replication.data.timed_pages.any():
         raise InputError("A threshold needs response times, and the data have none.")
-    thresholds = find_thresholds(replication.data, seconds)[rule].seconds
+    thresholds = thresholds_by(replication.data, seconds if rule == "fixed" else rule).seconds
     return (rapid_flags(own_times(replication.data), thresholds) == 1).astype(float)
 
 
@@ -72,6 +72,8 @@ def _bayes(model: Model, sampler: SamplerSettings) -> Estimates:
     details = {"engine": run["engine"], "iterations": run["iterations"], "dic": run["dic"]["dic"]}
     details["divergences"] = run["statistics"]["divergences"]
     guessed, stated = None, {}
+    if model.moderation:
+        guessed = (model.moderation.flags == 1).astype(float)
     if (check := assess_guessing(posterior)) and posterior.guess_probability is not None:
         guessed, details["verdict"] = on_grid(model, posterior.guess_probability), check.verdict
         if check.rate is not None:

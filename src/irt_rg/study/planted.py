@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from irt_rg.analysis.thresholds import nt10, own_times
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.errors import InputError
+from irt_rg.model.thresholds import nt10, own_times
 
 PERSON_SD, ITEM_SD = 2.0, 0.4  # of the logit of a guess
 ITEM_SLOPE, PACE_SD, NOISE_SD = 0.3, 0.3, 0.5  # of a guess's log time

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irt_rg.analysis.thresholds import own_times
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.study_design import Design, PlantedDesign
 from irt_rg.data.dataset import MISSING, Dataset
@@ -17,6 +16,7 @@ from irt_rg.model.generate import LONGEST, draw_data
 from irt_rg.model.likelihood import propensity
 from irt_rg.model.maths import logistic
 from irt_rg.model.specification import Model, Values, build_model
+from irt_rg.model.thresholds import own_times
 from irt_rg.study.departures import depart
 from irt_rg.study.layout import blank_dataset
 from irt_rg.study.planted import plant_guesses

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import pandas as pd
 
-from irt_rg.analysis.agreement import threshold_agreement
 from irt_rg.analysis.guessing.check import TOLERANCE, GuessClass, assess_guessing
 from irt_rg.analysis.guessing.extent import Extent, guess_extent
 from irt_rg.analysis.model_fit.predictive import Check, predictive_checks
@@ -16,6 +15,7 @@ from irt_rg.analysis.score_effect import score_effect
 from irt_rg.analysis.timing.limits import TimeNeeded, curves_table, limits_table, time_needed, time_on_record
 from irt_rg.data.booklets import Booklet, booklet_names, find_booklets, pages_met
 from irt_rg.model.specification import Model
+from irt_rg.model.thresholds import threshold_agreement
 from irt_rg.present.fit_text import fit_warnings
 from irt_rg.results.result import Posterior
 
@@ -73,7 +73,8 @@ class Evidence:
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
-        return threshold_agreement(self.posterior)
+        assert self.posterior.guess_probability is not None
+        return threshold_agreement(self.model.data, self.model.cells, self.posterior.guess_probability)
 
     @cached_property
     def reliability(self) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from irt_rg.data.dataset import MISSING
 from irt_rg.model.behaviours import GUESS, QUICK
 from irt_rg.model.parameters import POSITIVE, parameters
 from irt_rg.model.specification import Model
+from irt_rg.present.guessing_text import moderation_lines
 from irt_rg.present.report.blocks import Block, Section, Text
 from irt_rg.present.report.evidence import Evidence
 from irt_rg.present.report.words import listed
@@ -71,7 +72,9 @@ def describe_model(model: Model) -> str:
 
 def methods(evidence: Evidence) -> Section:
     model = evidence.model
-    described = " ".join([f"The model was {describe_model(model)}.", *_model_sentences(model)])
+    described = " ".join(
+        [f"The model was {describe_model(model)}.", *_model_sentences(model), *moderation_lines(model)]
+    )
     paragraphs = [described, priors_sentence(model), _estimation(evidence)]
     blocks: list[Block] = [Text(paragraph) for paragraph in paragraphs]
     if model.data.notes:

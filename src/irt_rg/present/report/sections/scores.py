@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from irt_rg.analysis.thresholds import FIXED_SECONDS, METHODS
+from irt_rg.model.thresholds import FIXED_SECONDS, METHODS
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
 from irt_rg.present.report.evidence import FREQUENT, Evidence
 from irt_rg.present.report.plots.persons import score_shifts

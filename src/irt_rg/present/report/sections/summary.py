@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from irt_rg.present.guessing_text import REASONS, interval, percent
+from irt_rg.present.guessing_text import REASONS, interval, moderation_lines, percent
 from irt_rg.present.report.blocks import Chart, Finding
 from irt_rg.present.report.evidence import FREQUENT, Evidence
 from irt_rg.present.report.plots.checks import accuracy_by_speed
@@ -21,6 +21,8 @@ def how_much(evidence: Evidence) -> Finding:
     if not evidence.posterior.converged:
         headline = "This analysis has no results: its estimation did not converge."
         return Finding(HOW_MUCH, "convergence", headline, tone="warning")
+    if lines := moderation_lines(evidence.model):
+        return Finding(HOW_MUCH, "methods", lines[0], " ".join(lines[1:]))
     if found is None:
         headline = "This analysis did not look for rapid guessing."
         return Finding(HOW_MUCH, "methods", headline, "Any rapid guesses count as real answers.")
