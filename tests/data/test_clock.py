@@ -5,8 +5,8 @@ from data_files import round_trip
 
 from irt_rg.config.load import load_config
 from irt_rg.config.model import ModelSettings
-from irt_rg.data.clock import find_limits
 from irt_rg.data.load import load_dataset, load_new_persons
+from irt_rg.data.times import find_limits
 from irt_rg.errors import InputError
 
 

@@ -157,9 +157,14 @@ def test_an_empty_options_cell(tmp_path, test, options):
 
 def test_a_header_that_nearly_names_a_role_is_pointed_out(tmp_path):
     assert (
-        "'testlets' is not read as `testlet`"
-        in read(tmp_path, changed("items", "testlet", "testlets")).notes[0]
+        "'testlte' is not read as `testlet`"
+        in read(tmp_path, changed("items", "testlet", "testlte")).notes[0]
     )
+
+
+def test_other_spellings_of_testlets_and_of_none(tmp_path):
+    items = "item,testlets\nq1,None\nq2,none\ncafé,T\nq4,T\n"
+    assert read(tmp_path, {"responses": CLEAN["responses"], "items": items}).test.testlets == ("T",)
 
 
 def test_covariates_are_found_at_their_own_level(tmp_path):

@@ -69,6 +69,16 @@ def test_what_is_no_score_is_refused(tmp_path, responses, data, message):
         read(tmp_path, {"responses": responses}, data)
 
 
+def test_a_key_does_not_score_an_undeclared_missing_code(tmp_path):
+    files = {"responses": "id,a,b,c\n1,2,9,1\n2,9,2,4\n3,1,3,9\n4,2,2,2\n"}
+    with pytest.raises(InputError, match="'9' would score 0 on many items"):
+        read(tmp_path, files, {"correct": 2})
+    assert read(tmp_path, files, {"correct": 2, "omitted": 9}).omitted.sum() == 3
+    assert (read(tmp_path, files, {"correct": 2, "accept": "answer_codes"}).scores == 0).sum() == 7
+    with pytest.raises(InputError, match="row 6, column 'id': 'Total' is no person"):
+        read(tmp_path, {"responses": files["responses"] + "Total,2,2,1\n"}, {"correct": 2, "omitted": 9})
+
+
 @pytest.mark.parametrize("covariate", [False, True])
 def test_omitted_not_reached_and_not_given(tmp_path, covariate):
     files = {

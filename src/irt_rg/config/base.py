@@ -7,6 +7,8 @@ from typing import Annotated, Any, TypeAliasType, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
+from irt_rg.text import fold
+
 
 class Settings(BaseModel):
     """Immutable settings that refuse unknown keys."""
@@ -20,11 +22,11 @@ class Settings(BaseModel):
             return validate(given)
         settings = {}
         for key, value in given.items():
-            if (lower := str(key).lower()) in cls.model_fields and lower not in given:
+            if (lower := fold(str(key))) in cls.model_fields and lower not in given:
                 key = lower
             field = cls.model_fields.get(key)
-            is_choice = field and isinstance(value, str) and value.lower() in type_parts(field.annotation)
-            settings[key] = value.lower() if is_choice else value
+            is_choice = field and isinstance(value, str) and fold(value) in type_parts(field.annotation)
+            settings[key] = fold(value) if is_choice else value
         return validate(settings)
 
 

@@ -18,7 +18,14 @@ from irt_rg.text import listing
 
 type TimeUnit = Literal["s", "ms", "min"]
 type Stop = Literal[
-    "total_times", "time_unit", "time_codes", "repeated_times", "absentees", "unreached", "unmatched_columns"
+    "total_times",
+    "time_unit",
+    "time_codes",
+    "answer_codes",
+    "repeated_times",
+    "absentees",
+    "unreached",
+    "unmatched_columns",
 ]
 
 DATA_PATHS = ("responses", "times", "persons", "original")

@@ -30,7 +30,7 @@ def _path(given: Any, fault: ErrorDetails) -> tuple:
     path = []
     for step in fault["loc"]:
         inner = dict(enumerate(given)) if isinstance(given, list | tuple) else given
-        if isinstance(inner, Mapping) and (keys := [key for key in inner if step in (key, str(key).lower())]):
+        if isinstance(inner, Mapping) and (keys := [key for key in inner if step in (key, fold(str(key)))]):
             given = inner[keys[0]]
         elif not (fault["type"] in ("missing", "extra_forbidden") and step is fault["loc"][-1]):
             continue

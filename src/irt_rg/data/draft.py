@@ -14,9 +14,9 @@ from irt_rg.config.formula import is_formula
 from irt_rg.config.model import PRESETS
 from irt_rg.data.names import naturally_sorted
 from irt_rg.data.spreadsheet import escape, write_csv
-from irt_rg.data.survey import Survey, full_marks, missing_codes, survey, yes_and_no
+from irt_rg.data.survey import Survey, full_marks, survey, yes_and_no
 from irt_rg.data.times import LONGEST_MEDIAN, time_codes, unit_doubt
-from irt_rg.data.values import cell_text, to_number
+from irt_rg.data.values import cell_text, missing_codes, to_number
 from irt_rg.errors import InputError
 from irt_rg.files import replacing, writing
 from irt_rg.text import listing

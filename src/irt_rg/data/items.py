@@ -12,9 +12,10 @@ from irt_rg.data.names import Names, respelling_hint
 from irt_rg.data.table import Table
 from irt_rg.data.values import cell_text, is_blank
 from irt_rg.errors import InputError
-from irt_rg.text import listing, quoted, suggestion
+from irt_rg.text import fold, listing, quoted, suggestion
 
 HIGHEST_SCORE = 50
+NO_TESTLET = {"-1", "-", "none", "independent"}  # what other programs and people write for none
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ def read_item_table(table: Table, test: TestSettings, long_item: str | None) -> 
         table.notes.append(
             f"{table.name}: its partial-credit codes count only with `data.partial_credit: true`."
         )
+    if "testlet" not in roles and not table.settings.cleaned and (plural := table.find("testlets")):
+        roles["testlet"] = plural
     roles["item"] = roles.get("item") or item_column(table, long_item)
     names = load_item_names(table, roles["item"], *roles.values())
     _note_near_headers(table, roles)
@@ -107,8 +110,11 @@ def read_item_table(table: Table, test: TestSettings, long_item: str | None) -> 
         return list(map(_key, table.cells(roles[role]))) if role in roles else [()] * len(names)
 
     scores = [_stated_scores(cell, table, row, roles) for row, cell in enumerate(codes("scores"))]
+    testlets = [
+        name if table.settings.cleaned or fold(name) not in NO_TESTLET else "" for name in cells("testlet")
+    ]
     columns = zip(
-        *(names, cells("testlet"), options, codes("correct"), cells("response"), cells("time")),
+        *(names, testlets, options, codes("correct"), cells("response"), cells("time")),
         *(codes("partial"), scores, map(bool, cells("options"))),
         strict=True,
     )

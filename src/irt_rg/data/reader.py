@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from irt_rg.config.fit import FitConfig
 from irt_rg.config.formula import FEATURE_KEYS, is_formula
 from irt_rg.config.model import FEATURE_SETTINGS
-from irt_rg.data.clock import read_clock
 from irt_rg.data.covariates import CovariateFinder, Wanted
 from irt_rg.data.dataset import MISSING, Clock, Dataset, Structure
 from irt_rg.data.features import read_features
@@ -33,7 +32,7 @@ from irt_rg.data.scores import NOT_REACHED, OMITTED, Scorer
 from irt_rg.data.sheet import Sheet, fill, match_persons
 from irt_rg.data.structure import build_structure, doubtful_testlet_notes, thinned_page_notes
 from irt_rg.data.table import Source, Table
-from irt_rg.data.times import to_seconds, untimed_zeros
+from irt_rg.data.times import read_clock, to_seconds, untimed_zeros
 from irt_rg.data.values import code, is_blank
 from irt_rg.data.wide import WideSheet
 from irt_rg.errors import InputError
@@ -49,6 +48,7 @@ READING_SETTINGS = {
     "drop_rows",
     "untimed_zeros",
     "booklet",
+    "accept",
     "time_unit",
     "zero_times",
     "omitted",

@@ -12,11 +12,12 @@ from irt_rg.data.dataset import MISSING
 from irt_rg.data.items import HIGHEST_SCORE, Item, split_codes, whole_score
 from irt_rg.data.names import respelling_hint
 from irt_rg.data.table import Table
-from irt_rg.data.values import code, is_blank
+from irt_rg.data.values import code, is_blank, missing_codes
 from irt_rg.errors import InputError
 from irt_rg.text import listing, quoted
 
 OMITTED, NOT_REACHED = -2, -3  # beside MISSING, until the reader sets them apart
+FEW_ANSWERS = 12  # more distinct values than this are not the options or codes of one item
 ENOUGH_TO_JUDGE = 20  # so many answers without one right one mean that the key does not fit them
 
 
@@ -52,6 +53,7 @@ class Scorer:
         self._totals: Counter[int] = Counter()
         self._unused_keys: list[str] = []
         self._renumbered: list[str] = []
+        self._code_like: Counter[str] = Counter()  # for how many items each is a wrong answer
 
     def score(self, item: Item, answers: Answers) -> NDArray[np.int8]:
         counts = np.bincount(answers.codes, minlength=len(answers.texts))
@@ -77,6 +79,11 @@ class Scorer:
             scores[own] = credit.get(answer, 0)
             self._totals[bool(scores[own])] += int(counts[own])
             self.seen.add(answer)
+        if (
+            any_other_is_wrong
+            and len(scored := {given[own] for own in given if scores[own] >= 0}) <= FEW_ANSWERS
+        ):
+            self._code_like.update(missing_codes(scored) - set(credit))
         right = set(map(code, key))
         if key and (scores == 0).any() and not right & set(given.values()):
             if hint := "".join(respelling_hint(answer, given.values()) for answer in sorted(right)):
@@ -107,6 +114,16 @@ class Scorer:
             raise InputError(
                 f"{source}: no answer matches its key; the answers are {listing(sorted(self.seen))}. "
                 "Check `data.correct` and the item table's `correct`."
+            )
+        keys = {code(answer) for row in self.rows.values() for answer in row["correct"]}
+        codes = sorted(text for text, items in self._code_like.items() if items > max(2, len(self.rows) / 4))
+        if (
+            codes := [text for text in codes if text not in keys]
+        ) and "answer_codes" not in self.settings.accept:
+            raise InputError(
+                f"{source}: {listing(codes)} would score 0 on many items, but looks like a code for no "
+                "answer. List it in `data.omitted`, `data.not_reached` or `data.missing.responses`. To score "
+                "it 0, set `data.accept: [answer_codes]`."
             )
         notes = []
         if self._others:

@@ -10,9 +10,7 @@ from irt_rg.data.items import Item
 from irt_rg.data.names import lookalikes
 from irt_rg.data.values import cell_text
 from irt_rg.errors import InputError
-from irt_rg.text import fold, listing, quoted
-
-NO_TESTLET = {"0", "-1", "-", "none", "independent"}  # what other programs and people write for none
+from irt_rg.text import listing, quoted
 
 
 def build_structure(items: list[Item]) -> Structure:
@@ -76,7 +74,7 @@ def doubtful_testlet_notes(declared: list[Item]) -> list[str]:
     notes = [
         f"{quoted(name)} is read as a testlet of {size:,} items. For independent items, leave the cell empty."
         for name, size in sizes.items()
-        if size > 1 and fold(name) in NO_TESTLET
+        if size > 1 and name == "0"
     ]
     if sizes and max(sizes.values()) == 1 and len(sizes) < len(declared):
         notes.append(f"No testlet has a second item: {listing(sizes)}. Name a testlet in each of its rows.")

@@ -11,13 +11,12 @@ import numpy as np
 
 from irt_rg.config.data import DataSettings, LongColumns
 from irt_rg.data.names import naturally_sorted
+from irt_rg.data.scores import FEW_ANSWERS
 from irt_rg.data.sheet import person_column
 from irt_rg.data.table import Table
-from irt_rg.data.values import code, is_blank, to_number
+from irt_rg.data.values import code, is_blank, missing_codes, to_number
 from irt_rg.errors import InputError
 from irt_rg.text import listing, quoted
-
-MAX_ANSWERS = 12  # more distinct values than this are not the answers to one item
 
 _PERSON = re.compile(
     r"^id$|person|subj|stu|particip|examinee|respondent|candidate|pupil|user|^pid$|_id$|id.?number|responseid|e-?mail",
@@ -53,11 +52,11 @@ class Column:
     @cached_property
     def answers(self) -> set[str]:
         """The codes in a column that has few; otherwise none."""
-        if self.table.distinct_count(self.name) > 3 * MAX_ANSWERS:
+        if self.table.distinct_count(self.name) > 3 * FEW_ANSWERS:
             return set()
         codes = set(map(code, self.distinct))
         measured = any(re.fullmatch(r"-?[0-9]*[.,][0-9]+", answer) for answer in codes)
-        return codes if len(codes) <= MAX_ANSWERS and (full_marks(self.name) or not measured) else set()
+        return codes if len(codes) <= FEW_ANSWERS and (full_marks(self.name) or not measured) else set()
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -126,16 +125,6 @@ def survey(settings: DataSettings) -> Survey:
     return found
 
 
-def missing_codes(answers: set[str]) -> set[str]:
-    """The codes that usually mean no answer: a dash, negative ones, 99, and 5 to 9 above a gap."""
-    codes = {answer for answer in answers if re.fullmatch(r"-[0-9]*|9+[5-9]", answer)}
-    digits = {int(answer) for answer in answers if re.fullmatch("[0-9]", answer)}
-    gap = next(
-        (low for low in range(3, 8) if not {low, low + 1} & digits and min(digits, default=0) < low), 9
-    )
-    return codes | {str(digit) for digit in digits if digit > gap} | ({"9"} if digits == {9} else set())
-
-
 def full_marks(column: str) -> float | None:
     """What a column's name says that its marks are out of."""
     return to_number(found[1].replace(",", ".")) if (found := _OUT_OF.search(column)) else None
@@ -170,7 +159,7 @@ def _summary_row(columns: dict[str, Column]) -> dict:
         [last] = _numbers_by_row(column, slice(-1, None))
         if last is None:
             label = label or {name: [texts[codes[-1]]]}
-        elif len(texts) <= min(MAX_ANSWERS, table.n_rows / 3) and not last.is_integer():
+        elif len(texts) <= min(FEW_ANSWERS, table.n_rows / 3) and not last.is_integer():
             averaged += 1
     return {"drop_rows": label} if label and averaged >= 2 else {}
 

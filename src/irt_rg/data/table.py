@@ -19,6 +19,7 @@ from irt_rg.text import counted, fold, listing, quoted, suggestion
 
 type Source = str | PathLike | pd.DataFrame
 
+SUMMARIES = ("total", "totals", "grand total", "average", "overall average")
 ROW_NAMES = ("", "unnamed: 0", "...1")  # an unnamed first column, also after a trip through pandas or readr
 
 
@@ -106,11 +107,11 @@ class Table:
                 )
         if self._selects_rows and (skip := settings.skip_rows):
             self.skipped_ids = self.texts(text[0])[:skip] if text else []
-            self._keep_rows(np.arange(self.n_rows) >= skip, "skip_rows")
+            self._keep_rows(np.arange(self.n_rows) >= skip, "skip_rows", text[0] if text else None)
         for column, values, setting in filters:
             codes_of_rows, distinct = self.coded(column)
             listed = np.array([("" if is_blank(cell) else code(cell)) in values for cell in distinct])
-            self._keep_rows(listed[codes_of_rows] == (setting == "keep_rows"), setting)
+            self._keep_rows(listed[codes_of_rows] == (setting == "keep_rows"), setting, column)
 
     @property
     def filter_columns(self) -> list[str]:
@@ -136,11 +137,14 @@ class Table:
             if self._requires_filters or (self._selects_rows and self.find(name))
         ]
 
-    def _keep_rows(self, kept: NDArray[np.bool_], setting: str) -> None:
+    def _keep_rows(self, kept: NDArray[np.bool_], setting: str, column: str | None) -> None:
         if not kept.any():
             raise InputError(f"{self.name}: `data.{setting}` leaves no row.")
         if left_out := int((~kept).sum()):
-            self.notes.append(f"{self.name}: {counted(left_out, 'row')} left out by `data.{setting}`.")
+            values = f": {listing(map(cell_text, self._column(column)[~kept].unique()))}" if column else ""
+            self.notes.append(
+                f"{self.name}: {counted(left_out, 'row')} left out by `data.{setting}`{values}."
+            )
             self._frame, self.row_numbers = self._frame[kept], self.row_numbers[kept]
 
     @property
@@ -191,16 +195,20 @@ class Table:
     def names(self, column: str, what: str) -> tuple[NDArray[np.intp], list[str]]:
         """As `coded`, for a column that names a person or an item in every row."""
         codes, distinct = self.coded(column)
+        remove = "leave the row out with `data.drop_rows`" if self._selects_rows else "remove the row"
+        last = len(codes) - 1
+        if what == "ID" and fold(name := distinct[codes[last]]) in SUMMARIES and not self.settings.cleaned:
+            raise InputError(
+                f"{self.where(last, column)}: {quoted(name)} is no person. Rename it, or {remove}."
+            )
         if "" in distinct:
             where = self.where(int(np.argmax(codes == distinct.index(""))), column)
-            raise InputError(f"{where}: the {what} is not named. Fill in the cell, or see `data.drop_rows`.")
+            raise InputError(f"{where}: the {what} is not named. Fill in the cell, or {remove}.")
         # As where files were joined end to end; under a key, such a row would be scored.
         if column in distinct:
             row = int(np.argmax(codes == distinct.index(column)))
             if sum(cell_text(self._column(name).iloc[row]) == name for name in self.columns) > 1:
-                raise InputError(
-                    f"{self.where(row)}: this row repeats the header. Remove it, or see `data.drop_rows`."
-                )
+                raise InputError(f"{self.where(row)}: this row repeats the header. {remove.capitalize()}.")
         return codes, distinct
 
     def unique_names(self, column: str, what: str, advice: str = "Keep one.") -> list[str]:

@@ -39,6 +39,16 @@ def code(text: str) -> str:
     return TRUTH.get(folded, folded)
 
 
+def missing_codes(answers: set[str]) -> set[str]:
+    """The codes that usually mean no answer: a dash, negative ones, 99, and 5 to 9 above a gap."""
+    codes = {answer for answer in answers if re.fullmatch(r"-[0-9]*|9+[5-9]", answer)}
+    digits = {int(answer) for answer in answers if re.fullmatch("[0-9]", answer)}
+    gap = next(
+        (low for low in range(3, 8) if not {low, low + 1} & digits and min(digits, default=0) < low), 9
+    )
+    return codes | {str(digit) for digit in digits if digit > gap} | ({"9"} if digits == {9} else set())
+
+
 def to_number(text: str, decimal: str = ".") -> float | None:
     """The number that `text` spells, with or without separators of thousands; otherwise None."""
     if NUMBER.fullmatch(text) and (decimal == "." or "." not in text):
