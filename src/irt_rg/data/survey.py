@@ -179,7 +179,7 @@ def _rows_between_trials(columns: dict[str, Column]) -> dict:
         if column.answers and not len(column.numbers) and not _SCORE.search(name):
             codes, kinds = table.coded(name)
             trials = np.unique(codes[has_score])
-            if (others := (~np.isin(codes, trials)).sum()) > most:
+            if (others := int((~np.isin(codes, trials)).sum())) > most:
                 best, most = {"keep_rows": {name: [kinds[own] for own in trials]}}, others
     return best
 

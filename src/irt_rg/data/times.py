@@ -156,7 +156,7 @@ def find_limits(seconds: NDArray, step: float) -> NDArray[np.float64]:
     limits[np.isclose(limits, overall, rtol=OVERSHOOT)] = overall
     longest = np.array([times[-1] if len(times) else 0 for times in pages])
     for limit in np.unique([overall, *limits]):
-        within = np.isinf(limits) & (longest <= limit * (1 + OVERSHOOT))
+        within = np.isinf(limits) & (longest <= limit * (1 + 2 * OVERSHOOT))
         reaching = within & (longest >= limit)
         general = (reaching | (limits == limit)).mean() > 0.5
         limits[within if general else reaching] = limit
@@ -165,23 +165,31 @@ def find_limits(seconds: NDArray, step: float) -> NDArray[np.float64]:
 
 def _pile_up(times: NDArray, step: float) -> float:
     """Where the sorted `times` pile up at their end, or inf. A density otherwise falls towards its end."""
-    for strays in (0, 1, 3, 10, 30, 100):  # time-outs that a frozen screen stamped much later
-        if len(times) < max(FEWEST_TIMES, 20 * strays) or (top := times[-1 - strays]) < 5 * step:
-            break
-        for share in (OVERSHOOT, OVERSHOOT / 5, OVERSHOOT / 50):
-            width = step * np.ceil(share * top / step) if step else share * top
-            edges = np.searchsorted(times, top + step / 2 - width * np.arange(5, -1, -1), side="right")
-            *below, pile = np.diff(edges)
-            # A code for a missing time, or a page shown for a fixed time, has no times leading up to it.
-            approached = edges[-2] >= 5 and times[edges[-2] - 1] > top / 2
-            if not approached or pile < max(20 * strays, 2 * max(below)):
-                continue
-            if bdtrc(pile - 1, pile + sum(below), 1 / 5) < 1e-7:
-                # The pile starts where the times first outrun three times the density below it.
-                window = times[edges[-2] : edges[-1]]
-                excess = np.arange(pile, 0, -1) - 3 * max(np.mean(below), 1) * (top - window) / width
-                return float(window[np.argmax(excess)])
-    return np.inf
+    if len(times) < FEWEST_TIMES:
+        return np.inf
+    # Spans of several widths, each ending below a few strays: time-outs that were stamped much later.
+    strays = np.unique(np.geomspace(1, len(times) / 20 + 1, 12).astype(int))[:, None] - 1
+    top = times[-1 - strays]
+    width = top * OVERSHOOT / [1, 2, 4, 10, 50]
+    width = step * np.ceil(width / step) if step else width
+    edges = np.searchsorted(times, top + step / 2 - np.multiply.outer([3, 2, 1, 0], width), side="right")
+    further, below, pile = np.diff(edges, axis=0)
+    density = np.maximum((further + below) / 2, 1)
+    # A code for a missing time, or a page shown for a fixed time, has no times leading up to it.
+    approached = (edges[2] >= 5) & (times[edges[2] - 1] > top / 2) & (top >= 5 * step)
+    is_pile = approached & (pile >= 10 * strays) & (pile >= 1.5 * np.maximum(below, density))
+    is_pile &= bdtrc(pile - 1, pile + below + further, 1 / 3) < 1e-7
+    if not is_pile.any():
+        return np.inf
+    surprise = pile * np.log(np.maximum(pile, 1) / density)
+    row, column = best = np.unravel_index(np.argmax(surprise * is_pile), pile.shape)
+    # The pile starts where the times become denser than half its own mean.
+    span = times[edges[2, row, column] : edges[3, row, column]]
+    excess = (
+        np.arange(len(span), 0, -1)
+        - max(len(span) / 2, 1.5 * density[best]) * (top[row] - span) / width[best]
+    )
+    return float(span[np.argmax(excess)])
 
 
 def _settle_zeros(
