@@ -70,6 +70,19 @@ def test_exported_data_and_config_repeat_the_studys_fit(result, tmp_path):
     assert set(read_csv(folder / "true_guesses.csv")["guessed"]) == {0, 1}
 
 
+def test_effort_moderated_scoring_flags_as_its_rule_does_and_filtering_leaves_persons_out():
+    study = load_study(
+        guessing_study(
+            models=["nt10", "effort-moderated", "effort-filtered"], sampler={"iterations": 10, "burn_in": 10}
+        )
+    )
+    rule, moderated, filtered = (run_task(Task.of(study, "base", 1, label)) for label in study.models)
+    assert moderated.facts["outcomes"] == rule.facts["outcomes"]
+    assert moderated.tables["estimates"].query("parameter == 'b'")["true"].notna().all()
+    assert moderated.tables["persons"]["theta"].count() == 200 > filtered.tables["persons"]["theta"].count()
+
+
+@pytest.mark.filterwarnings("ignore::irt_rg.ConvergenceWarning")
 def test_exported_data_keep_every_covariate(tmp_path):
     model = {"guess_covariates": "~ position + kind", "person_covariates": "~ group"}
     study = guessing_study(

@@ -171,7 +171,9 @@ class Design(Settings):
 
     @field_validator("generate")
     @classmethod
-    def _reads_no_files(cls, model: ModelSettings) -> ModelSettings:
+    def _can_generate(cls, model: ModelSettings) -> ModelSettings:
+        if model.moderated or model.min_effort:
+            raise ValueError("a threshold is a way of scoring, and makes no data: list it under `models`")
         return with_formulas_only(model)
 
     @field_validator("item_columns", "person_columns")

@@ -26,7 +26,11 @@ def write_data_set(study: Study, condition: str, number: int, models: Sequence[s
     """The folder `out/CONDITION/NUMBER`. Its configs carry the study's seed, and so repeat its fits."""
     design, seeds = study.conditions[condition], Seeds((study.seed, condition, number))
     folder, replication = out / file_name(condition) / f"{number:04}", replicate(design, seeds)
-    fitted = {label: m.settings for label in models if isinstance(m := study.models[label], FittedModel)}
+    fitted = {
+        label: replication.with_population(method.settings)
+        for label in models
+        if isinstance(method := study.models[label], FittedModel)
+    }
     data = replication.data
     if isinstance(design, Design) and design.test.order == "fixed":
         formulas = [model.guess_covariates for model in (design.generate, *fitted.values())]

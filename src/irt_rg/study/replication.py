@@ -12,6 +12,7 @@ from irt_rg.config.model import ModelSettings
 from irt_rg.config.study_design import Design, PlantedDesign
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.errors import InputError
+from irt_rg.model.forms import with_form_means
 from irt_rg.model.generate import LONGEST, draw_data
 from irt_rg.model.likelihood import propensity
 from irt_rg.model.maths import logistic
@@ -37,12 +38,17 @@ class Replication:
     other_truth: Labelled = field(default_factory=dict)  # what only a user's generator knows
     certain: NDArray[np.bool_] | None = None  # guesses beyond those of `generator`, if it has any
     known: NDArray[np.bool_] | None = None  # where `guessed` can be trusted, if not everywhere
+    one_population: bool = False  # known to be so, since a design deals its booklets at random
 
     def model(self, settings: ModelSettings) -> Model:
         """`settings` bound to these data."""
         if settings.times and self.data.seconds is None:
             raise InputError("The model needs response times, and the data have none.")
-        return build_model(self.data, settings)
+        return build_model(*with_form_means(self.data, self.with_population(settings)))
+
+    def with_population(self, settings: ModelSettings) -> ModelSettings:
+        is_one = self.one_population and settings.population == "auto"
+        return settings.model_copy(update={"population": "one"}) if is_one else settings
 
     @cached_property
     def counted(self) -> NDArray[np.bool_]:
@@ -82,7 +88,9 @@ def from_model(design: Design, seeds: Seeds) -> Replication:
     data, flags = draw_data(generator, truth, seeds.stream("data"))
     guessed = on_grid(generator, flags) == 1
     data, guessed, certain = depart(design.departures, generator, truth, data, guessed, seeds)
-    return Replication(data, guessed, generator, truth, certain=certain if certain.any() else None)
+    return Replication(
+        data, guessed, generator, truth, certain=certain if certain.any() else None, one_population=True
+    )
 
 
 def from_real_test(design: PlantedDesign, seeds: Seeds) -> Replication:
