@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from factories import EVERYTHING, FLAT_PI
+from factories import ALL_KINDS, EVERYTHING, FLAT_PI, GROUPS, ROBUST
 from scipy.special import logsumexp, softmax
 
 from irt_rg.model.likelihood import cell_log_likelihood, shared_time_log_likelihood
@@ -20,6 +20,16 @@ MODEL_KINDS = {
     "by person, no times": {"name": "no-rt", "guessing": "person", "priors": FLAT_PI},
     "by person, covariates": {"guessing": "person", "guess_covariates": "~ position + age"},
     "everything": EVERYTHING,
+    "robust-rg": ROBUST,
+    "heavy tails": {"name": "tm-rt", "time_family": "heavy-tailed", "discrimination": "pooled"},
+    "intervals": {"intervals": True, "clock": (4.0, 50)},
+    "partial credit": {"steps": [1, 2, 5], "discrimination": True},
+    "skips": ROBUST | {"omits": True},
+    "omissions wrong": ROBUST | {"omits": True, "omissions": "wrong", "steps": [1, 2]},
+    "omissions wrong, no skips": ROBUST | {"omits": True, "omissions": "wrong", "skips": False},
+    "quick, by person": ROBUST | {"guessing": "person"},
+    "groups": GROUPS | {"guessing": "both"},
+    "all kinds": ALL_KINDS,
 }
 
 

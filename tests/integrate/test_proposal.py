@@ -24,7 +24,7 @@ def integrate(model, *populations):
         for proposal, effort in fit_proposals(batch, keys):
             who = proposal.batch.persons
             points = proposal.draw(subkeys(scramble(keys[who]), SETS), 128 * effort)
-            sets[who] = log_mean_exp(proposal.weigh(points, np.zeros((len(who), SETS), int))[1])
+            sets[who] = log_mean_exp(proposal.weigh(points, np.zeros((len(who), SETS), int))[1].log_weight)
 
     list(Calibration(model, as_draws(*populations)).map_batches(job, workers=1))
     return log_mean_exp(sets), sets.std(axis=1, ddof=1) / np.sqrt(SETS)

@@ -118,7 +118,7 @@ def _thinned(draws: Values, total: int) -> Values:
 def _level(proposal: Proposal, keys: NDArray, count: int) -> tuple[NDArray, NDArray]:
     """The log likelihood under the mean parameters, and its variance, from independent sets of points."""
     points = proposal.draw(subkeys(keys, _LEVEL_SETS), count)
-    sets = log_mean_exp(proposal.weigh(points, proposal.batch.at_centre(_LEVEL_SETS))[1])
+    sets = log_mean_exp(proposal.weigh(points, proposal.batch.at_centre(_LEVEL_SETS))[1].log_weight)
     level = log_mean_exp(sets)
     return level, np.exp(sets - level[:, None]).var(axis=1, ddof=1) / _LEVEL_SETS
 
@@ -131,7 +131,7 @@ def _change(proposal: Proposal, keys: NDArray, count: int) -> tuple[NDArray, NDA
     halves = proposal.draw(subkeys(keys, 2), count // 2)
     points = Points(*(np.concatenate([x[:, :1], x[:, 1:]], axis=-1) for x in halves))
     draws = np.tile(np.arange(proposal.batch.calibration.centre + 1), (len(keys), 1))
-    log_weight = proposal.weigh(points, draws)[1]
+    log_weight = proposal.weigh(points, draws)[1].log_weight
     by_half = log_mean_exp(log_weight.reshape(*draws.shape, 2, -1))
     estimates = np.stack([log_mean_exp(by_half), by_half[..., 0], by_half[..., 1]])
     change = estimates[..., :-1] - estimates[..., -1:]

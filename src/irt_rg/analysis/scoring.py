@@ -13,14 +13,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from irt_rg.analysis.guessing.extent import share_table
 from irt_rg.config.integration import ScoreSettings
 from irt_rg.data.dataset import NONE
-from irt_rg.integrate.batch import Batch, Calibration
+from irt_rg.integrate.batch import Batch, Calibration, Normals, Weights
 from irt_rg.integrate.kernel import LANES
 from irt_rg.integrate.noise import scramble, subkeys, uniforms
 from irt_rg.integrate.proposal import Proposal, fit_proposals
+from irt_rg.model.behaviours import QUICK
 from irt_rg.model.specification import Model, Values
-from irt_rg.results.tables import person_quantities, person_table
+from irt_rg.results.tables import counted_cells, person_quantities, person_table
 
 _FITTING_POINTS = 128
 _MOST_DRAWS_HELD = 1200
@@ -30,7 +32,18 @@ _MOST_DRAWS_HELD = 1200
 class PersonScores:
     persons: pd.DataFrame  # as a fit's persons.csv, then the Monte Carlo errors of the means
     guess_probability: NDArray[np.float32] | None  # for each of `model.cells`
+    quick_probability: NDArray[np.float32] | None
     plausible_values: Values  # value x person
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedTraits:
+    """Each person's posterior under each draw, as points that can be reweighted to another population."""
+
+    names: tuple[str, ...]
+    traits: NDArray[np.float32]  # persons x draws x traits x points
+    weight: NDArray[np.float32]  # persons x draws x points; each set sums to 1
+    prior: Normals  # persons x draws: the population that they were weighed under
 
 
 def score_persons(
@@ -43,9 +56,52 @@ def score_persons(
     scorer = _Scorer(model, draws, settings)
     for done in scorer.calibration.map_batches(scorer.score, settings.workers):
         advance(done)
-    persons = person_table(model, scorer.means, scorer.sds, scorer.guess)
+    guess = scorer.shares[0] if model.guesses else None
+    quick = scorer.shares[1] if model.has_quick_solutions else None
+    persons = person_table(model, scorer.means, scorer.sds, guess, quick)
+    if model.guesses:
+        mean, square = scorer.count.T
+        responses = np.bincount(model.cells.person[counted_cells(model)], minlength=model.n_persons)
+        disengaged = share_table(mean, square - mean**2, responses)
+        persons["effort_lower"] = np.fmin(1 - disengaged["upper"], persons["effort"])
+        persons["effort_upper"] = np.fmax(1 - disengaged["lower"], persons["effort"])
     persons = persons.assign(**{f"{name}_mcse": error for name, error in scorer.mcse.items()})
-    return PersonScores(persons, scorer.guess, scorer.plausible)
+    return PersonScores(persons, guess, quick, scorer.plausible)
+
+
+def weighted_traits(model: Model, draws: Values, points: int = 64, seed: int = 1) -> WeightedTraits:
+    """So many `points`, a multiple of LANES, for each person under each of a few `draws` (draw x ...).
+
+    A person who needs more points gets them, thinned to this number by their weights.
+    """
+    calibration = Calibration(model, draws)
+    shape, n_traits = (model.n_persons, calibration.centre), len(calibration.names)
+    keys = np.random.SeedSequence(seed).generate_state(3 * model.n_persons, np.uint64).reshape(3, -1)
+    traits, weight = np.empty((*shape, n_traits, points), np.float32), np.empty((*shape, points), np.float32)
+
+    def fill(batch: Batch) -> Normals:
+        every_draw = np.tile(np.arange(shape[1]), (len(batch), 1))
+        for proposals, effort in fit_proposals(batch, keys[0], _FITTING_POINTS):
+            for proposal in proposals.pieces(shape[1] * points * effort):
+                who = proposal.batch.persons
+                drawn = proposal.draw(subkeys(keys[1, who], shape[1]), points * effort)
+                own, found = proposal.weigh(drawn, every_draw[: len(who)])
+                shares = softmax(found.log_weight, axis=-1)
+                if effort > 1:
+                    start = uniforms(subkeys(keys[2, who], shape[1]))[..., None]
+                    own, shares = _resampled(own, shares, (start + np.arange(points)) / points), 1 / points
+                traits[who], weight[who] = own, shares
+        return batch.prior(every_draw)
+
+    prior = Normals.joined(list(calibration.map_batches(fill, None)), axis=0)
+    return WeightedTraits(calibration.names, traits, weight, prior)
+
+
+def _resampled(traits: NDArray, weight: NDArray, shares: NDArray) -> NDArray:
+    """The points at which the cumulative weight reaches each of `shares`."""
+    cumulative = weight.cumsum(axis=-1)[..., None, :]
+    chosen = (cumulative < shares[..., None].astype(np.float32) * cumulative[..., -1:]).sum(axis=-1)
+    return np.take_along_axis(traits, chosen[..., None, :], axis=-1)
 
 
 class _Scorer:
@@ -56,20 +112,22 @@ class _Scorer:
         n_draws, n_plausible = settings.draws_for(model.n_persons), settings.plausible_values
         held = _stratified(draws, max(_MOST_DRAWS_HELD, n_draws, n_plausible))
         self.model, self.n_draws = model, n_draws
-        self.draws = {name: x[held] for name, x in draws.items()}
-        self.calibration = Calibration(model, self.draws)
+        self.calibration = Calibration(
+            model, {name: x[held] for name, x in draws.items()}, counted_cells(model)
+        )
         # All persons share the draw behind a plausible value, so that the values carry its uncertainty.
         self.plausible_draws = np.resize(rng.permutation(len(held)), n_plausible)
         salt = rng.integers(2**64, dtype=np.uint64)
         self.fitting_keys, self.scoring_keys = subkeys(_data_keys(model) ^ salt, 2).T
         self.plausible_keys = scramble(_text_keys(model.data.persons) ^ salt)
 
-        names = [*model.traits, *["pi"] * model.guesses_by_person]
+        self.names = names = [t for t in model.traits if t != QUICK.trait] + ["pi"] * model.guesses_by_person
         self.means, self.sds, self.mcse = (
             {name: np.empty(model.n_persons) for name in names} for _ in range(3)
         )
         self.plausible = {name: np.empty((n_plausible, model.n_persons)) for name in names}
-        self.guess = np.empty(len(model.cells.item), np.float32) if model.guesses else None
+        self.shares = np.empty((len(model.behaviours), len(model.cells.item)), np.float32)
+        self.count = np.empty((model.n_persons, 2))  # the mean number of guesses, and its mean square
 
     def score(self, batch: Batch) -> int:
         for proposals, effort in fit_proposals(batch, self.fitting_keys, _FITTING_POINTS):
@@ -81,14 +139,12 @@ class _Scorer:
         return len(batch)
 
     def _estimate(self, proposal: Proposal, count: int) -> None:
-        batch, who = proposal.batch, proposal.batch.persons
+        who = proposal.batch.persons
         keys = subkeys(self.scoring_keys[who], self.n_draws + 1)
         positions = (uniforms(keys[:, :1]) + np.arange(self.n_draws)) / self.n_draws
         draws = np.minimum(positions * self.calibration.centre, self.calibration.centre - 1).astype(np.intp)
-        traits, log_weight, guess = proposal.weigh(
-            proposal.draw(keys[:, 1:], count), draws, self.model.guesses
-        )
-        weight = softmax(log_weight, axis=-1)
+        traits, found = proposal.weigh(proposal.draw(keys[:, 1:], count), draws, classify=self.model.guesses)
+        weight = softmax(found.log_weight, axis=-1)
         for name, values in self._quantities(traits, draws, who).items():
             by_draw = (weight * values).sum(axis=-1)
             self.means[name][who] = mean = by_draw.mean(axis=1)
@@ -96,27 +152,32 @@ class _Scorer:
                 (weight * (values - mean[:, None, None]) ** 2).sum(axis=-1).mean(axis=1)
             )
             self.mcse[name][who] = by_draw.std(axis=1, ddof=1) / np.sqrt(self.n_draws)
-        if self.guess is not None:
-            share = weight.reshape(*draws.shape, -1, LANES).sum(axis=-1) / self.n_draws
-            grid, real = batch.entry_grid()
-            cell, probability = batch.entries.cell[grid[real]], np.einsum("psg,psge->pe", share, guess)[real]
-            self.guess[cell[cell != NONE]] = probability[cell != NONE].clip(0, 1)
+        if self.model.guesses:
+            self._classify(proposal.batch, found, weight.reshape(*draws.shape, -1, LANES).sum(axis=-1))
+
+    def _classify(self, batch: Batch, found: Weights, group_weight: NDArray) -> None:
+        weight = group_weight.reshape(len(batch), 1, -1) / self.n_draws
+        self.count[batch.persons] = (weight @ found.tally.reshape(len(batch), -1, 2))[:, 0]
+        grid, real = batch.entry_grid()
+        shares = (weight @ found.shares.reshape(*weight.shape[::2], -1)).reshape(*grid.shape, 2)[real]
+        cell = batch.entries.cell[grid[real]]
+        self.shares[:, cell[cell != NONE]] = shares[cell != NONE].T[: len(self.shares)].clip(0, 1)
 
     def _draw_plausible_values(self, proposal: Proposal, count: int) -> None:
         who = proposal.batch.persons
         keys = subkeys(subkeys(self.plausible_keys[who], len(self.plausible_draws)), 2)
         draws = np.tile(self.plausible_draws, (len(who), 1))
-        traits, log_weight, _ = proposal.weigh(proposal.draw(keys[..., 0], count), draws)
-        cumulative = softmax(log_weight, axis=-1).cumsum(axis=-1)
-        chosen = (cumulative < uniforms(keys[..., 1:]) * cumulative[..., -1:]).sum(axis=-1, keepdims=True)
-        for name, values in self._quantities(traits, draws, who).items():
-            self.plausible[name][:, who] = np.take_along_axis(values, chosen, axis=-1)[..., 0].T
+        traits, found = proposal.weigh(proposal.draw(keys[..., 0], count), draws)
+        chosen = _resampled(traits, softmax(found.log_weight, axis=-1), uniforms(keys[..., 1:]))
+        for name, values in self._quantities(chosen, draws, who).items():
+            self.plausible[name][:, who] = values[..., 0].T
 
     def _quantities(self, traits: NDArray, draws: NDArray, who: NDArray) -> Values:
-        values = {name: traits[:, :, k] for k, name in enumerate(self.calibration.prior.names)}
-        for name in self.draws.keys() & {"mu_pi", "delta"}:
-            values[name] = self.draws[name][draws].astype(np.float32)
-        return person_quantities(self.model, values, who[:, None, None])
+        values = {name: traits[:, :, k] for k, name in enumerate(self.calibration.names)}
+        for name in self.calibration.draws.keys() & {"mu_pi", "delta"}:
+            values[name] = self.calibration.draws[name][draws].astype(np.float32)
+        quantities = person_quantities(self.model, values, who[:, None, None])
+        return {name: quantities[name] for name in self.names}
 
 
 def _stratified(draws: Values, limit: int) -> NDArray:
@@ -132,7 +193,7 @@ def _stratified(draws: Values, limit: int) -> NDArray:
 def _data_keys(model: Model) -> NDArray[np.uint64]:
     """A hash of each person's scores and times: the same answers then get the very same score."""
     cells, keys = model.cells, np.zeros(model.n_persons, np.uint64)
-    answer = scramble(3 * cells.item + cells.score + 1)
+    answer = scramble(scramble(2 * cells.item + cells.omitted) + cells.score.view(np.uint8))
     for part, what in ((cells, answer), (model.shared_times, scramble(model.shared_times.page))):
         time_bits = np.nan_to_num(part.log_time.astype(np.float32)).view(np.uint32)
         np.add.at(keys, part.person, scramble(what ^ time_bits))

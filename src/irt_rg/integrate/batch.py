@@ -2,35 +2,92 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
 
 import numpy as np
 from loky import cpu_count
 from numpy.typing import NDArray
 
 from irt_rg.integrate import kernel
-from irt_rg.integrate.prior import Normals, TraitPrior
-from irt_rg.integrate.tables import Entries, item_draws, pack_entries
+from irt_rg.integrate.kernel import LANES
+from irt_rg.integrate.tables import Entries, pack_entries, tabulate
+from irt_rg.model import population
+from irt_rg.model.maths import LOG_SQRT_2PI, logit
+from irt_rg.model.parameters import parameters
 from irt_rg.model.specification import Model, Values
 
 BATCH_SIZE = 256
+_RAREST = 1e-7  # a rate of 0 or 1 has no logit
+
+
+@dataclass(frozen=True, eq=False)
+class Normals:
+    """Multivariate normal distributions along leading axes. Points are ... x traits x points."""
+
+    mean: NDArray  # ... x traits x 1
+    root: NDArray  # the Cholesky factor of the covariance
+    inverse_root: NDArray
+
+    @classmethod
+    def from_moments(cls, mean: NDArray, covariance: NDArray) -> "Normals":
+        root = np.linalg.cholesky(covariance)
+        return cls(*(array.astype(np.float32) for array in (mean, root, np.linalg.inv(root))))
+
+    @classmethod
+    def joined(cls, parts: list["Normals"], axis: int) -> "Normals":
+        return cls(*(np.concatenate([getattr(x, field.name) for x in parts], axis) for field in fields(cls)))
+
+    def __getitem__(self, index: object) -> "Normals":
+        return Normals(self.mean[index], self.root[index], self.inverse_root[index])  # type: ignore[call-overload]
+
+    @property
+    def covariance(self) -> NDArray:
+        return self.root.astype(float) @ self.root.mT
+
+    @property
+    def log_peak(self) -> NDArray:
+        return -(np.log(np.linalg.diagonal(self.root)) + LOG_SQRT_2PI).sum(axis=-1, keepdims=True)
+
+    def half_squared_distance(self, points: NDArray) -> NDArray:
+        standard = self.inverse_root @ (points - self.mean)
+        return 0.5 * np.einsum("...km,...km->...m", standard, standard)
+
+    def log_density(self, points: NDArray) -> NDArray:
+        return self.log_peak - self.half_squared_distance(points)
+
+
+class Weights(NamedTuple):
+    """What the kernel finds. It fills only the arrays that are not empty; a group is LANES points."""
+
+    log_weight: NDArray  # persons x sets x points
+    shares: NDArray  # persons x sets x groups x entries x 2: the weighted mean P(guess) and P(quick solution)
+    tally: NDArray  # persons x sets x groups x 2: likewise, the number of guesses and its square
+    newton: NDArray  # persons x 2 x TRAITS x LANES: in place of all else, the rough slope and information
 
 
 class Calibration:
-    """Draws of the item and population parameters, followed by their mean, whose index is `centre`."""
+    """Draws of the item and population parameters, followed by their mean, whose index is `centre`.
 
-    def __init__(self, model: Model, draws: Values) -> None:
-        self.model, self.centre = model, len(draws["b"])
-        draws = {name: np.concatenate([x, x.mean(axis=0, keepdims=True)]) for name, x in draws.items()}
-        self.items, self.prior = item_draws(model, draws), TraitPrior(model, draws)
-        # How far the origin of each trait's scale has moved from the centre's: draws x traits.
-        levels = {
-            "theta": self.items.b[:, :-1],
-            "tau": self.items.beta,
-            "zeta": -self.items.guess_logit[:, :-1],
-        }
-        level = np.column_stack([levels[name].mean(axis=1) for name in self.prior.names])
-        self.level = level - level[self.centre]
+    Parameters that `model` lacks are left out. `counted` says which cells enter a count of guesses.
+    """
+
+    def __init__(self, model: Model, draws: Values, counted: NDArray | None = None) -> None:
+        self.model, self.centre, self.names = model, len(draws["b"]), population.person_traits(model)
+        kept = [name for name, p in parameters(model).items() if name in draws and not p.is_personal]
+        self.draws = {k: np.concatenate([draws[k], draws[k].mean(axis=0)[None]], dtype=float) for k in kept}
+        self.tables, self._kind = tabulate(model, self.draws)
+        self._counted = np.ones(len(self._kind), bool) if counted is None else counted
+        covariances, self.pattern = population.person_covariances(model, self.draws)
+        self.spreads = Normals.from_moments(np.zeros((*covariances.shape[:-1], 1)), covariances)
+        # The value of each trait at which the items are middling: draws x traits.
+        items = {"theta": self.draws["b"], "tau": self.draws.get("beta")}
+        for behaviour in model.behaviours:
+            rate = self.draws.get(behaviour.rate, np.full((self.centre + 1, 1), 0.5))
+            items[behaviour.trait] = -logit(rate.clip(_RAREST, 1 - _RAREST))
+        self.origin = np.column_stack([np.mean(items[name], axis=1) for name in self.names]).astype(
+            np.float32
+        )
 
     def map_batches[T](self, job: Callable[["Batch"], T], workers: int | None) -> Iterator[T]:
         """The results of `job` for consecutive batches of persons, from several threads."""
@@ -39,7 +96,10 @@ class Calibration:
 
         def run(start: int) -> T:
             persons = range(start, min(start + size, n_persons))
-            return job(Batch(self, pack_entries(self.model, persons), start, np.arange(len(persons))))
+            means = population.person_means(self.model, self.draws, np.array(persons)).astype(np.float32)
+            means = np.broadcast_to(means, (self.centre + 1, len(persons), len(self.names)))
+            entries = pack_entries(self.model, self._kind, self._counted, persons)
+            return job(Batch(self, entries, means, start, np.arange(len(persons))))
 
         with ThreadPoolExecutor(workers) as pool:
             try:
@@ -52,8 +112,9 @@ class Calibration:
 class Batch:
     calibration: Calibration
     entries: Entries
+    means: NDArray  # of the population: draws x persons x traits
     first_person: int
-    rows: NDArray  # which of the persons in `entries`
+    rows: NDArray  # which of the persons in `entries` and `means`
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -68,7 +129,7 @@ class Batch:
     @property
     def testlets(self) -> int:
         """The most that any person has."""
-        return int(self.entries.block_noise.max(initial=-1)) // 2 + 1
+        return int(self.entries.block_testlet.max(initial=-1)) + 1
 
     def entry_grid(self) -> tuple[NDArray, NDArray]:
         """Persons x entries: indices into `entries`, and whether each is more than padding."""
@@ -81,32 +142,34 @@ class Batch:
         return np.full((len(self), sets), self.calibration.centre)
 
     def prior(self, draws: NDArray) -> Normals:
-        return self.calibration.prior.normals(self.persons, draws)
+        """Each person's population under each of `draws` (persons x sets)."""
+        spreads = self.calibration.spreads[draws, self.calibration.pattern[self.persons, None]]
+        return replace(spreads, mean=self.means[draws, self.rows[:, None], :, None])
+
+    def log_prior(self, prior: Normals, traits: NDArray) -> NDArray:
+        beyond = population.log_density_over_normal(self.calibration.model, traits[..., -1, :])
+        return prior.log_density(traits) + beyond
 
     def weigh(
-        self, draws: NDArray, traits: NDArray, log_proposal: NDArray, noise: NDArray, classify: bool = False
-    ) -> tuple[NDArray, NDArray]:
-        """Log importance weights and, to `classify`, guess probabilities, shaped as `kernel.weigh` says."""
-        calibration = self.calibration
-        log_weight = calibration.prior.log_density(self.prior(draws), traits) - log_proposal
-        groups = traits.shape[-1] // kernel.LANES
-        guess = np.zeros((*draws.shape, groups, self._most_entries * classify), np.float32)
+        self,
+        draws: NDArray,
+        traits: NDArray,
+        log_weight: NDArray,
+        noise: NDArray,
+        *,
+        classify: bool = False,
+        keep: bool = False,
+        newton: bool = False,
+    ) -> Weights:
+        """`log_weight` plus the log likelihood, and whatever else is asked; see `kernel.weigh`."""
+        groups, entries = (*draws.shape, traits.shape[-1] // LANES), self._most_entries * classify
+        shapes = (*groups, entries, 2), (*groups, 2), (len(self) * newton, 2, len(kernel.TRAITS), LANES)
         # One layout for each argument, so that the kernel is compiled only once.
-        traits, noise, log_weight = (
-            np.require(x, np.float32, ["C", "W"]) for x in (traits, noise, log_weight)
-        )
-        draws, work = np.require(draws, np.intp, ["C", "W"]), kernel.work_arrays(self._most_entries)
-        kernel.weigh(
-            self.entries, calibration.items, self.rows, draws, traits, noise, log_weight, guess, work
-        )
-        return log_weight, guess
-
-    def slopes(self, traits: NDArray) -> tuple[NDArray, NDArray]:
-        """The likelihood's slope and information under the centre, each persons x traits x LANES."""
-        items, out = self.calibration.items, np.zeros((len(self), 2, 3, kernel.LANES), np.float32)
-        work, _ = kernel.work_arrays(0)
-        kernel.slopes(self.entries, items, self.rows, self.calibration.centre, traits, out, work)
-        return out[:, 0, items.trait_kind], out[:, 1, items.trait_kind]
+        traits, noise, log_weight = (np.require(x, np.float32, "CW") for x in (traits, noise, log_weight))
+        out = Weights(log_weight, *(np.zeros(shape, np.float32) for shape in shapes))
+        draws, work = np.require(draws, np.intp, "CW"), kernel.work_arrays(entries, self.testlets)
+        kernel.weigh(self.entries, self.calibration.tables, self.rows, draws, traits, noise, keep, out, work)
+        return out
 
     @property
     def _most_entries(self) -> int:

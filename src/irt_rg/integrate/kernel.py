@@ -2,6 +2,7 @@
 
 Loops run over LANES values of the traits at once, in rows of one flat work array, which lets them vectorise.
 Testlet effects are in units of their SD, so that an effect that does not exist is one whose SD is 0.
+`data` and `tables` are the `Entries` and `Tables` of tables.py.
 """
 
 from typing import Any
@@ -9,12 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.kernels.cell import IMPOSSIBLE, score_probability, time_log_density
 from irt_rg.kernels.compiler import inlined, kernel
-from irt_rg.kernels.fastmath import exp, exp_below, log
-from irt_rg.model.maths import HALF, ONE, ZERO, Real, logistic, softplus
+from irt_rg.kernels.families import shaped
+from irt_rg.kernels.fastmath import exp, exp_below, log, split_power
+from irt_rg.model.maths import HALF, IMPOSSIBLE, ONE, ZERO, Real, maximum, softplus
+from irt_rg.model.times import LogNormal, log_between
 
 LANES = 32
+TRAITS = ("theta", "tau", "zeta", "xi")
+UNTIMED, POINT, INTERVAL, CENSORED = range(4)
 
 # For each lane a testlet gets three points around its mode, a third of a turn apart, and one from its prior.
 # The last bounds the weights where the mode found is not the only one.
@@ -23,135 +27,223 @@ _WIDTH = _POINTS * LANES
 _TURNS = np.radians([0, 120, 240, 180])
 _COS, _SIN = np.cos(_TURNS).astype(np.float32), np.sin(_TURNS).astype(np.float32)
 _LOG_POINTS_AT_MODE = np.float32(np.log(_POINTS - 1))
-
-# A logit beyond this is certain in float32. Holding it there keeps the product of five cells normal.
-_SURE, _FACTORS_IN_A_LOG = np.float32(17), 5
+_LONGEST_LOGIT, _TINY = np.float32(40), np.float32(1e-30)  # these keep products finite and normal
 
 # Rows of the work array.
-_ROWS = range(0, 17 * _WIDTH, _WIDTH)
-_THETA, _TAU, _ZETA = _ROWS[0:3]
-_SLOPE_THETA, _SLOPE_TAU, _SLOPE_ZETA = _ROWS[3:6]  # of a block's log likelihood
-_INFO_THETA, _INFO_TAU, _INFO_ZETA = _ROWS[6:9]
-_MODE_GAMMA, _MODE_LAMBDA = _ROWS[9:11]
-_ABILITY, _SPEED = _ROWS[11:13]  # theta + gamma and tau + lambda
-_BLOCK_TOTAL, _PRODUCT, _TOTAL, _SCRATCH = _ROWS[13:17]
+_ROWS = range(0, 33 * _WIDTH, _WIDTH)
+_THETA, _TAU, _ZETA, _XI = _ROWS[0:4]  # the last two as factors of the odds
+_SLOPE_THETA, _SLOPE_TAU, _SLOPE_ZETA, _SLOPE_XI = _ROWS[4:8]  # of a block's log likelihood
+_INFO_THETA, _INFO_TAU, _INFO_ZETA, _INFO_XI = _ROWS[8:12]
+_MODE_GAMMA, _MODE_LAMBDA, _ABILITY, _SPEED = _ROWS[12:16]  # theta + gamma and tau + lambda
+_AGAINST, _EXCESS, _SQUARE, _TIME = _ROWS[16:20]  # 1 / P(score), the score's moments, and log P(time)
+_GUESS_PRIOR, _QUICK_PRIOR, _SLOW_PRIOR, _GUESSED, _QUICK = _ROWS[20:25]  # before the data, and after
+_LOG_PART, _FACTOR, _TOTAL = _ROWS[25:28]  # a block's likelihood is exp(log part) times the factor
+_BLOCK_COUNT, _BLOCK_VARIANCE, _COUNT, _VARIANCE, _SCRATCH = _ROWS[28:33]  # of the number of guesses
 
 
-def work_arrays(most_entries: int) -> tuple[NDArray, NDArray]:
-    """The rows above, and a row for each entry of one person."""
-    work = np.zeros(_ROWS.stop, np.float32)
-    work[_PRODUCT : _PRODUCT + _WIDTH] = 1
-    return work, np.zeros((most_entries, _WIDTH), np.float32)
+def work_arrays(entries: int, testlets: int) -> tuple[NDArray, ...]:
+    """The rows above; for one person, two rows for each entry, and three for each testlet's points."""
+    shapes = _ROWS.stop, (entries, 2 * _WIDTH), (testlets, 3 * _WIDTH)
+    return tuple(np.zeros(shape, np.float32) for shape in shapes)
 
 
 @kernel
 def weigh(
     data: Any,
-    items: Any,
+    tables: Any,
     persons: Any,
     draws: Any,
     traits: Any,
     noise: Any,
-    log_weight: Any,
-    guess: Any,
+    keep: bool,
+    out: Any,
     arrays: Any,
 ) -> None:
-    """Add the log of an unbiased estimate of the likelihood to `log_weight` (persons x sets x points).
+    """Add the log of an unbiased estimate of the likelihood to `out.log_weight`, and fill the rest of `out`.
 
     A set of points uses the draw in `draws` (persons x sets). `traits` is persons x sets x traits x points.
     `noise` is the same with two standard normals for each testlet, and repeats if it has fewer sets.
-    Unless it is empty, `guess` (persons x sets x groups x entries) gets each entry's probability of being
-    a guess, as the weighted mean over each group of LANES points.
+    With `keep`, all of a person's sets use the testlet effects that were chosen for the first.
     """
-    work, by_entry = arrays
+    work, shares, placed = arrays
     for p in range(len(persons)):
         first, last = data.person_start[persons[p]], data.person_start[persons[p] + 1]
         offset = data.block_start[first]
-        for s in range(draws.shape[1]):
-            normals = noise[p, s % noise.shape[1]]
-            for group in range(traits.shape[3] // LANES):
-                start = group * LANES
-                _load_traits(items, traits[p, s], start, work)
-                for i in range(LANES):
-                    work[_TOTAL + i] = log_weight[p, s, start + i]
+        for start in range(0, traits.shape[3], LANES):
+            for s in range(draws.shape[1]):
+                draw, log_weight = draws[p, s], out.log_weight[p, s, start:]
+                _load_traits(tables, traits[p, s], start, work)
                 for block in range(first, last):
-                    rows = by_entry[data.block_start[block] - offset : data.block_start[block + 1] - offset]
-                    points = _place_points(data, items, draws[p, s], block, normals, start, work)
-                    _add_block(data, items, draws[p, s], block, points, work, rows)
-                    _sum_points(points, work, rows[: len(rows) if guess.size else 0])
+                    testlet = data.block_testlet[block]
+                    sds = tables.sd[draw, data.block_gamma[block]], tables.sd[draw, data.block_lambda[block]]
+                    if out.newton.size or (testlet >= 0 and not (keep and s)):
+                        _find_testlet_mode(data, tables, draw, block, sds, work)
+                        if out.newton.size:
+                            _add_block_slopes(sds, work, out.newton[p])
+                            continue
+                        normals = noise[p, s % noise.shape[1], 2 * testlet :]
+                        _place_points(normals[0, start:], normals[1, start:], sds, work, placed[testlet])
+                    points = _load_points(testlet, placed, sds, work)
+                    entries = data.block_start[block], data.block_start[block + 1]
+                    for entry in range(entries[0], entries[1]):
+                        _weigh_entry(data, tables, draw, entry, points, ZERO, False, work)
+                        if out.shares.size:
+                            _hold_shares(data.counted[entry], points, work, shares[entry - offset])
+                    _sum_points(points, work)
+                    if out.shares.size:
+                        _average_points(points, work, shares[entries[0] - offset : entries[1] - offset])
                 for i in range(LANES):
-                    log_weight[p, s, start + i] = work[_TOTAL + i]
-                if guess.size:
-                    _average_guesses(data.block_start[last] - offset, work, by_entry, guess[p, s, group])
-
-
-@kernel
-def slopes(data: Any, items: Any, persons: Any, draw: int, traits: Any, out: Any, work: Any) -> None:
-    """Add the approximate slope and information of the traits (persons x traits x LANES) to `out`.
-
-    `out` is persons x 2 x 3 x LANES, for theta, tau and zeta. These guide proposals, and enter no result.
-    """
-    for p in range(len(persons)):
-        _load_traits(items, traits[p], 0, work)
-        for block in range(data.person_start[persons[p]], data.person_start[persons[p] + 1]):
-            sd_gamma, sd_lambda = _testlet_sds(data, items, draw, block)
-            _find_testlet_mode(data, items, draw, block, work)
-            for k in range(3):
-                sd = sd_gamma if k == 0 else (sd_lambda if k == 1 else ZERO)
-                for i in range(LANES):
-                    information = work[_INFO_THETA + k * _WIDTH + i]
-                    shrink = ONE / (ONE + sd * sd * information)
-                    out[p, 0, k, i] += shrink * work[_SLOPE_THETA + k * _WIDTH + i]
-                    out[p, 1, k, i] += shrink * information
+                    work[_TOTAL + i] += log_weight[i]
+                    log_weight[i] = work[_TOTAL + i]
+                if out.shares.size:
+                    held = shares[: data.block_start[last] - offset]
+                    _average_lanes(
+                        work, held, out.shares[p, s, start // LANES], out.tally[p, s, start // LANES]
+                    )
 
 
 @inlined
-def _load_traits(items: Any, traits: Any, start: int, work: Any) -> None:
+def _load_traits(tables: Any, traits: Any, start: int, work: Any) -> None:
+    for i in range(LANES):
+        work[_ZETA + i] = work[_XI + i] = work[_TOTAL + i] = work[_COUNT + i] = work[_VARIANCE + i] = ZERO
     for k in range(len(traits)):
-        row = work[items.trait_kind[k] * _WIDTH :]
-        values = traits[k, start:]
-        for point in range(_POINTS):
-            for i in range(LANES):
-                row[point * LANES + i] = values[i]
+        row, values = work[tables.trait_row[k] * _WIDTH :], traits[k, start:]
+        for i in range(LANES):
+            row[i] = values[i]
+    for i in range(LANES):
+        work[_ZETA + i] = exp_below(work[_ZETA + i], _LONGEST_LOGIT)
+        work[_XI + i] = exp_below(work[_XI + i], _LONGEST_LOGIT)
 
 
 @inlined
-def _testlet_sds(data: Any, items: Any, draw: int, block: int) -> tuple[Real, Real]:
-    return items.sd_gamma[draw, data.block_gamma[block]], items.sd_lambda[draw, data.block_lambda[block]]
+def _weigh_entry(
+    data: Any, tables: Any, draw: int, entry: int, points: int, speed_sd: Real, moments: bool, work: Any
+) -> None:
+    """Multiply the block's likelihood by an entry's, and leave its behaviours' probabilities.
+
+    `speed_sd` widens the solution times, lest an unknown lambda make them all look like guesses.
+    """
+    width, kind, score = points * LANES, data.kind[entry], data.score[entry]
+    for i in range(width):
+        work[_AGAINST + i] = ONE
+        if moments:
+            work[_EXCESS + i] = work[_SQUARE + i] = ZERO
+    if score >= 0:
+        item = data.item[entry]
+        for other in range(data.max_score[entry] + 1):
+            if other != score:
+                apart, at_zero = np.float32(other - score), tables.scores[draw, item]
+                slope, level = apart * tables.a[draw, item], at_zero[other] - at_zero[score]
+                for i in range(width):
+                    odds = exp(slope * work[_ABILITY + i] + level)
+                    work[_AGAINST + i] += odds
+                    if moments:
+                        work[_EXCESS + i] += apart * odds
+                        work[_SQUARE + i] += apart * apart * odds
+
+    family, fixed = shaped(tables.family, tables.shape[draw]), tables.fixed[draw, kind, 0]
+    location, alpha, log_alpha = _timing(tables.times[draw, data.page[entry]])
+    if moments:
+        widening = ONE + alpha * alpha * speed_sd * speed_sd
+        alpha, log_alpha = alpha / np.sqrt(widening), log_alpha - HALF * log(widening)
+    log_time, lower, upper = data.log_time[entry, 0], data.log_time[entry, 1], data.log_time[entry, 2]
+    if data.timing[entry] == UNTIMED:
+        for i in range(width):
+            work[_TIME + i] = fixed
+    elif data.timing[entry] == POINT:
+        for i in range(width):
+            r = alpha * (log_time - location + work[_SPEED + i])
+            work[_TIME + i] = fixed + log_alpha + family.log_density(r)
+    else:
+        for i in range(width):
+            shift = work[_SPEED + i] - location
+            work[_TIME + i] = fixed + log_between(family, alpha * (lower + shift), alpha * (upper + shift))
+
+    if tables.behaviours and data.cell[entry] >= 0:
+        _mix_behaviours(data, tables, draw, entry, points, work)
+        return
+    for i in range(width):
+        work[_FACTOR + i], log_rest = split_power(work[_FACTOR + i] / work[_AGAINST + i])
+        work[_LOG_PART + i] += work[_TIME + i] + log_rest
+        work[_GUESSED + i] = work[_QUICK + i] = ZERO
 
 
 @inlined
-def _entry(data: Any, items: Any, draw: int, entry: int) -> tuple[Real, ...]:
-    """a, b, the speed that the time implies, alpha, the peak log density of the time, the prior log odds
-    of a guess without zeta, and the log density of a guess times those odds."""
-    item, page, log_time = data.item[entry], data.page[entry], data.log_time[entry]
-    odds = items.guess_logit[draw, item]
-    for k in range(items.delta.shape[1]):
-        odds += items.delta[draw, k] * data.covariates[entry, k]
-    guess = odds + data.log_chance[entry]
-    alpha = peak = ZERO
-    if data.timed[entry]:
-        alpha, peak = items.alpha[draw, page], time_log_density(ZERO, items.log_alpha[draw, page])
-        residual = (log_time - items.beta0[draw]) * items.alpha0[draw]
-        guess += time_log_density(residual, items.log_alpha0[draw])
-    speed = items.beta[draw, page] - log_time
-    return items.a[draw, item], items.b[draw, item], speed, alpha, peak, odds, guess
+def _mix_behaviours(data: Any, tables: Any, draw: int, entry: int, points: int, work: Any) -> None:
+    kind = data.kind[entry]
+    guess_odds, quick_odds = tables.odds[draw, kind, 0], tables.odds[draw, kind, 1]
+    if tables.delta.size:
+        shift = ZERO
+        for k in range(tables.delta.shape[1]):
+            shift += tables.delta[draw, k] * data.covariates[entry, k]
+        guess_odds *= exp(shift)
+    for i in range(LANES):
+        guess, quick = guess_odds * work[_ZETA + i], quick_odds * work[_XI + i]
+        solving = ONE / (ONE + guess)
+        work[_SLOW_PRIOR + i] = solving / (ONE + quick)
+        work[_GUESS_PRIOR + i], work[_QUICK_PRIOR + i] = guess * solving, quick * work[_SLOW_PRIOR + i]
+
+    # The rapid behaviours' densities, as shares of the greater.
+    top = tables.fixed[draw, kind, 1] + _rapid_time(data, entry, tables.rapid_times[draw, 0])
+    as_guess, as_quick = ONE, ZERO
+    if quick_odds > ZERO:
+        guess, quick = (
+            top,
+            tables.fixed[draw, kind, 0] + _rapid_time(data, entry, tables.rapid_times[draw, 1]),
+        )
+        top = maximum(guess, quick)
+        as_guess, as_quick = exp(guess - top), exp(quick - top)
+    for i in range(points * LANES):
+        work[_SCRATCH + i] = exp_below(-abs(work[_TIME + i] - top), ZERO)
+    for point in range(points):
+        for i in range(LANES):
+            at = point * LANES + i
+            time, lesser, likely = work[_TIME + at], work[_SCRATCH + at], ONE / work[_AGAINST + at]
+            slow, rapid = (ONE, lesser) if time > top else (lesser, ONE)
+            guess = rapid * as_guess * work[_GUESS_PRIOR + i]
+            quick = rapid * as_quick * work[_QUICK_PRIOR + i] * likely
+            total = guess + quick + slow * work[_SLOW_PRIOR + i] * likely + _TINY
+            work[_GUESSED + at], work[_QUICK + at] = guess / total, quick / total
+            work[_FACTOR + at], log_rest = split_power(work[_FACTOR + at] * total)
+            work[_LOG_PART + at] += maximum(time, top) + log_rest
 
 
 @inlined
-def _find_testlet_mode(data: Any, items: Any, draw: int, block: int, work: Any) -> None:
-    """Newton steps from 0. They leave the information, and the slopes carried back to effects of 0."""
-    sd_gamma, sd_lambda = _testlet_sds(data, items, draw, block)
+def _timing(row: Any) -> tuple[Real, Real, Real]:
+    return row[0], row[1], row[2]
+
+
+@inlined
+def _rapid_time(data: Any, entry: int, timing: Any) -> Real:
+    (location, alpha, log_alpha), family = _timing(timing), LogNormal(ZERO)
+    log_time, lower, upper = _timing(data.log_time[entry])
+    if data.timing[entry] == POINT:
+        return log_alpha + family.log_density(alpha * (log_time - location))
+    if data.timing[entry] == UNTIMED:
+        return ZERO
+    return log_between(family, alpha * (lower - location), alpha * (upper - location))
+
+
+@inlined
+def _find_testlet_mode(data: Any, tables: Any, draw: int, block: int, sds: Any, work: Any) -> None:
+    """Newton steps from 0. They leave the information, and the slopes carried back to effects of 0.
+
+    These guide the choice of points and enter no result, so they may be rough.
+    """
+    sd_gamma, sd_lambda = sds
     for i in range(LANES):
         work[_MODE_GAMMA + i] = work[_MODE_LAMBDA + i] = ZERO
-    for step in range(2 if sd_lambda > ZERO and items.guesses else 1):
+    for step in range(tables.newton_steps if sd_lambda > ZERO else 1):
         for i in range(LANES):
             work[_ABILITY + i] = work[_THETA + i] + sd_gamma * work[_MODE_GAMMA + i]
             work[_SPEED + i] = work[_TAU + i] + sd_lambda * work[_MODE_LAMBDA + i]
-            work[_SLOPE_THETA + i] = work[_SLOPE_TAU + i] = work[_SLOPE_ZETA + i] = ZERO
-            work[_INFO_THETA + i] = work[_INFO_TAU + i] = work[_INFO_ZETA + i] = ZERO
+            work[_FACTOR + i] = ONE
+        for row in range(_SLOPE_THETA, _INFO_XI + 1, _WIDTH):
+            for i in range(LANES):
+                work[np.uint32(row + i)] = ZERO
         for entry in range(data.block_start[block], data.block_start[block + 1]):
-            _add_slopes(data, items, draw, entry, sd_lambda if step == 0 else ZERO, work)
+            _weigh_entry(data, tables, draw, entry, 1, sd_lambda if step == 0 else ZERO, True, work)
+            _add_entry_slopes(data, tables, draw, entry, work)
         for i in range(LANES):
             work[_SLOPE_THETA + i] += work[_INFO_THETA + i] * sd_gamma * work[_MODE_GAMMA + i]
             work[_SLOPE_TAU + i] += work[_INFO_TAU + i] * sd_lambda * work[_MODE_LAMBDA + i]
@@ -162,43 +254,53 @@ def _find_testlet_mode(data: Any, items: Any, draw: int, block: int, work: Any) 
 
 
 @inlined
-def _add_slopes(data: Any, items: Any, draw: int, entry: int, speed_sd: Real, work: Any) -> None:
-    """`speed_sd` widens the solution times, lest an unknown lambda make them all look like guesses."""
-    a, b, speed, alpha, peak, odds, guess = _entry(data, items, draw, entry)
-    sign, precision = data.sign[entry], alpha * alpha
-    widening = ONE + precision * speed_sd * speed_sd
-    evidence, sharpness = guess - peak + HALF * log(widening), HALF * precision / widening
-    for i in range(LANES):
-        gap = speed - work[_SPEED + i]
-        likely = _score_probability(sign, a * (work[_ABILITY + i] - b))
-        solved = likely / (likely + exp(evidence + work[_ZETA + i] + sharpness * gap * gap))
-        work[_SLOPE_THETA + i] += solved * a * sign * (ONE - likely)
-        work[_INFO_THETA + i] += solved * a * a * likely * (ONE - likely)
-        work[_SLOPE_TAU + i] += solved * precision * gap
-        work[_INFO_TAU + i] += solved * precision
-        work[_SLOPE_ZETA + i] += ONE - solved
-    if items.guesses_by_person:
+def _add_entry_slopes(data: Any, tables: Any, draw: int, entry: int, work: Any) -> None:
+    if data.score[entry] >= 0:
+        a = tables.a[draw, data.item[entry]]
         for i in range(LANES):
-            rate = logistic(odds + work[_ZETA + i])
-            work[_SLOPE_ZETA + i] -= rate
-            work[_INFO_ZETA + i] += rate * (ONE - rate)
+            likely, solved = ONE / work[_AGAINST + i], ONE - work[_GUESSED + i]
+            excess = work[_EXCESS + i] * likely
+            work[_SLOPE_THETA + i] -= solved * a * excess
+            work[_INFO_THETA + i] += solved * a * a * abs(work[_SQUARE + i] * likely - excess * excess)
+    if data.timing[entry] != UNTIMED:
+        family, censored = shaped(tables.family, tables.shape[draw]), data.timing[entry] == CENSORED
+        location, alpha, _ = _timing(tables.times[draw, data.page[entry]])
+        gap = data.log_time[entry, 0] - location
+        for i in range(LANES):
+            r = alpha * (gap + work[_SPEED + i])
+            r = r if abs(r) > _TINY else _TINY
+            slow = ZERO if censored and r < ZERO else abs(ONE - work[_GUESSED + i] - work[_QUICK + i])
+            slope = slow * alpha * family.slopes(r)[0]
+            work[_SLOPE_TAU + i] += slope
+            work[_INFO_TAU + i] -= alpha * slope / r
+    if tables.behaviours and data.cell[entry] >= 0:
+        for i in range(LANES):
+            guess, solved = work[_GUESS_PRIOR + i], ONE - work[_GUESSED + i]
+            quick = work[_QUICK_PRIOR + i] / (work[_QUICK_PRIOR + i] + work[_SLOW_PRIOR + i] + _TINY)
+            work[_SLOPE_ZETA + i] += work[_GUESSED + i] - guess
+            work[_INFO_ZETA + i] += guess * (ONE - guess)
+            work[_SLOPE_XI + i] += work[_QUICK + i] - solved * quick
+            work[_INFO_XI + i] += solved * quick * (ONE - quick)
 
 
 @inlined
-def _place_points(data: Any, items: Any, draw: int, block: int, noise: Any, start: int, work: Any) -> int:
-    """Set the ability, speed and log weight of a block's points, and count them."""
-    if data.block_noise[block] < 0:
+def _add_block_slopes(sds: Any, work: Any, out: Any) -> None:
+    for k in range(len(TRAITS)):
+        sd = sds[k] if k < len(sds) else ZERO
         for i in range(LANES):
-            work[_ABILITY + i], work[_SPEED + i] = work[_THETA + i], work[_TAU + i]
-            work[_BLOCK_TOTAL + i] = ZERO
-        return 1
-    _find_testlet_mode(data, items, draw, block, work)
-    sd_gamma, sd_lambda = _testlet_sds(data, items, draw, block)
-    first, second = noise[data.block_noise[block], start:], noise[data.block_noise[block] + 1, start:]
+            information = work[_INFO_THETA + k * _WIDTH + i]
+            shrink = ONE / (ONE + sd * sd * information)
+            out[0, k, i] += shrink * work[_SLOPE_THETA + k * _WIDTH + i]
+            out[1, k, i] += shrink * information
+
+
+@inlined
+def _place_points(first: Any, second: Any, sds: Any, work: Any, placed: Any) -> None:
+    """From two standard normals in each lane, a testlet's gamma, lambda and log weight at each point."""
     for i in range(LANES):
         work[_SLOPE_THETA + i], work[_SLOPE_TAU + i] = first[i], second[i]
-        work[_INFO_THETA + i] = np.sqrt(ONE + sd_gamma * sd_gamma * work[_INFO_THETA + i])
-        work[_INFO_TAU + i] = np.sqrt(ONE + sd_lambda * sd_lambda * work[_INFO_TAU + i])
+        work[_INFO_THETA + i] = np.sqrt(ONE + sds[0] * sds[0] * work[_INFO_THETA + i])
+        work[_INFO_TAU + i] = np.sqrt(ONE + sds[1] * sds[1] * work[_INFO_TAU + i])
         work[_SCRATCH + i] = _LOG_POINTS_AT_MODE + log(work[_INFO_THETA + i] * work[_INFO_TAU + i])
     for point in range(_POINTS):
         cos, sin, at_mode = _COS[point], _SIN[point], point < _POINTS - 1
@@ -209,103 +311,103 @@ def _place_points(data: Any, items: Any, draw: int, block: int, noise: Any, star
             lambda_ = work[_MODE_LAMBDA + i] + y / work[_INFO_TAU + i] if at_mode else y
             x = (gamma - work[_MODE_GAMMA + i]) * work[_INFO_THETA + i]
             y = (lambda_ - work[_MODE_LAMBDA + i]) * work[_INFO_TAU + i]
-            over_prior = work[_SCRATCH + i] + HALF * (gamma * gamma + lambda_ * lambda_ - x * x - y * y)
-            work[_BLOCK_TOTAL + point * LANES + i] = -softplus(over_prior)
-            work[_ABILITY + point * LANES + i] = work[_THETA + i] + sd_gamma * gamma
-            work[_SPEED + point * LANES + i] = work[_TAU + i] + sd_lambda * lambda_
+            at = point * LANES + i
+            work[_LOG_PART + at] = work[_SCRATCH + i] + HALF * (gamma**2 + lambda_**2 - x * x - y * y)
+            work[_ABILITY + at], work[_SPEED + at] = gamma, lambda_
+    for i in range(_WIDTH):
+        placed[i], placed[_WIDTH + i] = work[_ABILITY + i], work[_SPEED + i]
+        placed[2 * _WIDTH + i] = -softplus(work[_LOG_PART + i])
+
+
+@inlined
+def _load_points(testlet: int, placed: Any, sds: Any, work: Any) -> int:
+    """Set the ability, speed and weight of a block's points, and count them."""
+    for i in range(_WIDTH):
+        work[_FACTOR + i], work[_BLOCK_COUNT + i], work[_BLOCK_VARIANCE + i] = ONE, ZERO, ZERO
+    if testlet < 0:
+        for i in range(LANES):
+            work[_ABILITY + i], work[_SPEED + i], work[_LOG_PART + i] = work[_THETA + i], work[_TAU + i], ZERO
+        return 1
+    own = placed[testlet]
+    for i in range(_WIDTH):
+        work[_ABILITY + i], work[_SPEED + i] = sds[0] * own[i], sds[1] * own[_WIDTH + i]
+        work[_LOG_PART + i] = own[2 * _WIDTH + i]
+    for point in range(_POINTS):
+        for i in range(LANES):
+            work[_ABILITY + point * LANES + i] += work[_THETA + i]
+            work[_SPEED + point * LANES + i] += work[_TAU + i]
     return _POINTS
 
 
 @inlined
-def _add_block(data: Any, items: Any, draw: int, block: int, points: int, work: Any, guessed: Any) -> None:
-    """Add a block's log likelihood to its total, and leave each entry's P(guess) in a row of `guessed`.
-
-    Each cell is exp(a log part) times a factor. One log serves several factors, which halves the time.
-    """
-    first, count = data.block_start[block], data.block_start[block + 1] - data.block_start[block]
-    for k in range(count):
-        a, b, speed, alpha, peak, odds, guess = _entry(data, items, draw, first + k)
-        sign, row, mixed = data.sign[first + k], guessed[k], guess > HALF * IMPOSSIBLE
-        for i in range(points * LANES):
-            work[_SCRATCH + i] = _score_probability(sign, a * (work[_ABILITY + i] - b))
-        for i in range(points * LANES):
-            residual = alpha * (speed - work[_SPEED + i])
-            log_part, factor, share = peak - HALF * residual * residual, work[_SCRATCH + i], ZERO
-            if mixed:
-                log_part, factor, share = _mix(log_part, factor, guess + work[_ZETA + i])
-            work[_BLOCK_TOTAL + i] += log_part
-            work[_PRODUCT + i] *= factor
-            row[i] = share
-        if k % _FACTORS_IN_A_LOG == _FACTORS_IN_A_LOG - 1 or k == count - 1:
-            for i in range(points * LANES):
-                work[_BLOCK_TOTAL + i] += log(work[_PRODUCT + i])
-                work[_PRODUCT + i] = ONE
-        if items.guesses_by_person:
-            for i in range(LANES):
-                work[_TOTAL + i] -= softplus(odds + work[_ZETA + i])
-        elif items.guesses:
-            log_no_guess = -softplus(odds)
-            for i in range(LANES):
-                work[_TOTAL + i] += log_no_guess
-
-
-@inlined
-def _score_probability(sign: Real, logit: Real) -> Real:
-    against = -logit if logit < _SURE else -_SURE
-    return score_probability(sign, exp_below(against, _SURE))
-
-
-@inlined
-def _mix(solution: Real, likely: Real, guess: Real) -> tuple[Real, Real, Real]:
-    """exp(solution) likely + exp(guess) as a log part and a factor, and the share of the guess in it."""
-    lesser = exp_below(-abs(solution - guess), ZERO)
-    solved, guessed = (likely, lesser) if solution > guess else (likely * lesser, ONE)
-    return solution if solution > guess else guess, solved + guessed, guessed / (solved + guessed)
-
-
-@inlined
-def _sum_points(points: int, work: Any, guessed: Any) -> None:
-    """Sum a block over its points into the total, and average each row of `guessed` over them."""
-    if points == 1:
-        for i in range(LANES):
-            work[_TOTAL + i] += work[_BLOCK_TOTAL + i]
-        return
+def _sum_points(points: int, work: Any) -> None:
+    """Sum a block over its points into the total. Each point's share is left as its factor."""
     for i in range(LANES):
-        top = IMPOSSIBLE
-        for point in range(_POINTS):
-            value = work[_BLOCK_TOTAL + point * LANES + i]
-            top = value if value > top else top
-        work[_SCRATCH + i] = top
-    for point in range(_POINTS):
+        work[_TIME + i], work[_SCRATCH + i] = IMPOSSIBLE, ZERO
+    for point in range(points):
         for i in range(LANES):
-            work[_BLOCK_TOTAL + point * LANES + i] = exp(
-                work[_BLOCK_TOTAL + point * LANES + i] - work[_SCRATCH + i]
+            work[_TIME + i] = maximum(work[_TIME + i], work[_LOG_PART + point * LANES + i])
+    for point in range(points):
+        for i in range(LANES):
+            work[_FACTOR + point * LANES + i] *= exp(work[_LOG_PART + point * LANES + i] - work[_TIME + i])
+            work[_SCRATCH + i] += work[_FACTOR + point * LANES + i]
+    for i in range(LANES):
+        work[_TOTAL + i] += work[_TIME + i] + log(work[_SCRATCH + i])
+    for point in range(points):
+        for i in range(LANES):
+            work[_FACTOR + point * LANES + i] /= work[_SCRATCH + i]
+
+
+@inlined
+def _hold_shares(counted: Real, points: int, work: Any, held: Any) -> None:
+    for i in range(points * LANES):
+        guessed = work[_GUESSED + i]
+        work[_BLOCK_COUNT + i] += counted * guessed
+        work[_BLOCK_VARIANCE + i] += counted * guessed * (ONE - guessed)
+    for i in range(points * LANES):
+        held[i], held[_WIDTH + i] = work[_GUESSED + i], work[_QUICK + i]
+
+
+@inlined
+def _average_points(points: int, work: Any, held: Any) -> None:
+    """Leave each held share's mean over a block's points, and add the block's guesses to the count."""
+    for i in range(LANES):
+        work[_SCRATCH + i] = ZERO
+    for point in range(points):
+        for i in range(LANES):
+            at = point * LANES + i
+            work[_SCRATCH + i] += work[_FACTOR + at] * work[_BLOCK_COUNT + at]
+            work[_VARIANCE + i] += work[_FACTOR + at] * (
+                work[_BLOCK_VARIANCE + at] + work[_BLOCK_COUNT + at] ** 2
             )
     for i in range(LANES):
-        total = ZERO
-        for point in range(_POINTS):
-            total += work[_BLOCK_TOTAL + point * LANES + i]
-        work[_TOTAL + i] += work[_SCRATCH + i] + log(total)
-        work[_SCRATCH + i] = ONE / total
-    for k in range(len(guessed)):
-        row = guessed[k]
+        work[_COUNT + i] += work[_SCRATCH + i]
+        work[_VARIANCE + i] -= work[_SCRATCH + i] ** 2
+    for k in range(len(held) if points > 1 else 0):
+        row = held[k]
         for i in range(LANES):
-            total = ZERO
+            guessed = quick = ZERO
             for point in range(_POINTS):
-                total += row[point * LANES + i] * work[_BLOCK_TOTAL + point * LANES + i]
-            row[i] = total * work[_SCRATCH + i]
+                at = point * LANES + i
+                guessed += work[_FACTOR + at] * row[at]
+                quick += work[_FACTOR + at] * row[_WIDTH + at]
+            row[i], row[_WIDTH + i] = guessed, quick
 
 
 @inlined
-def _average_guesses(entries: int, work: Any, by_entry: Any, out: Any) -> None:
-    top, total = IMPOSSIBLE, ZERO
+def _average_lanes(work: Any, held: Any, shares: Any, count: Any) -> None:
+    top, total, first, second = IMPOSSIBLE, ZERO, ZERO, ZERO
     for i in range(LANES):
-        top = work[_TOTAL + i] if work[_TOTAL + i] > top else top
+        top = maximum(top, work[_TOTAL + i])
     for i in range(LANES):
-        work[_SCRATCH + i] = exp(work[_TOTAL + i] - top)
-        total += work[_SCRATCH + i]
-    for entry in range(entries):
-        weighted = ZERO
+        weight = work[_SCRATCH + i] = exp(work[_TOTAL + i] - top)
+        total += weight
+        first += weight * work[_COUNT + i]
+        second += weight * (work[_VARIANCE + i] + work[_COUNT + i] ** 2)
+    count[0], count[1] = first / total, second / total
+    for entry in range(len(held)):
+        row, guessed, quick = held[entry], ZERO, ZERO
         for i in range(LANES):
-            weighted += work[_SCRATCH + i] * by_entry[entry, i]
-        out[entry] = weighted / total
+            guessed += work[_SCRATCH + i] * row[i]
+            quick += work[_SCRATCH + i] * row[_WIDTH + i]
+        shares[entry, 0], shares[entry, 1] = guessed / total, quick / total

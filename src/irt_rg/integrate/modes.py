@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.integrate.batch import Batch
-from irt_rg.integrate.kernel import LANES
-from irt_rg.integrate.prior import Normals
+from irt_rg.integrate.batch import Batch, Normals
+from irt_rg.integrate.kernel import LANES, UNTIMED
 
 _MODES = 3
-_START_ABILITIES = (-1.5, 1.5, 0.0)  # in SDs
-_START_GUESS_LOGITS = (-4.0, 0.0, 3.0)
+# Each column is a kind of start; the last, a steady quick solver's, is for a model that has them.
+_START_ABILITIES = (-1.5, 1.5, 0.0, 0.0)  # in SDs
+_START_LOGITS = {"zeta": (-4.0, 0.0, 3.0, -4.0), "xi": (-4.0, -2.0, -4.0, 2.0)}
 _STEPS = 8
 _LONGEST_STEP = 1.5
 _DISTINCT = 3.0  # SDs between two modes
@@ -26,8 +26,8 @@ def find_modes(batch: Batch) -> tuple[Normals, NDArray, NDArray]:
     traits, precision = _climb(batch, prior)
     curvature = np.linalg.diagonal(precision).mT
     no_noise = np.zeros((len(batch), 1, 2 * batch.testlets, LANES))
-    log_height = 0.5 * np.log(curvature).sum(axis=1)
-    mass = batch.weigh(batch.at_centre(), traits[:, None], log_height[:, None], no_noise)[0][:, 0]
+    log_weight = batch.log_prior(prior, traits) - 0.5 * np.log(curvature).sum(axis=1)
+    mass = batch.weigh(batch.at_centre(), traits[:, None], log_weight[:, None], no_noise).log_weight[:, 0]
     mass -= mass.max(axis=1, keepdims=True)
 
     person, chief = np.arange(len(batch)), mass.argmax(axis=1)
@@ -50,9 +50,10 @@ def find_modes(batch: Batch) -> tuple[Normals, NDArray, NDArray]:
 def _climb(batch: Batch, prior: Normals) -> tuple[NDArray, NDArray]:
     """Newton steps, a trait at a time. Their ends (persons x traits x LANES), and the precision at each."""
     prior_precision = prior.inverse_root.mT @ prior.inverse_root
-    traits = _starts(batch, prior)
+    traits, unused = _starts(batch, prior), np.zeros((len(batch), 1, 1, LANES), np.float32)
     for _ in range(_STEPS):
-        slope, information = batch.slopes(traits)
+        found = batch.weigh(batch.at_centre(), traits[:, None], unused[:, 0], unused, newton=True).newton
+        slope, information = found[:, :, batch.calibration.tables.trait_row].swapaxes(0, 1)
         for k in range(traits.shape[1]):
             pull = np.einsum("pj,pjm->pm", prior_precision[:, k], traits - prior.mean)
             step = (slope[:, k] - pull) / (information[:, k] + prior_precision[:, k, k, None])
@@ -66,19 +67,19 @@ def _starts(batch: Batch, prior: Normals) -> NDArray:
     The rates of guessing ignore the prior: however rare steady guessers are, one's data can outweigh it.
     """
     calibration, entries = batch.calibration, batch.entries
-    items, names = calibration.items, calibration.prior.names
+    names, kinds = calibration.names, len(_START_ABILITIES) - ("xi" not in calibration.names)
     traits = np.repeat(prior.mean, LANES, axis=-1)
-    traits[:, 0] += prior.root[:, 0, :1] * np.resize(_START_ABILITIES, LANES)
-    if "zeta" in names:
-        traits[:, -1] = (
-            np.resize(_START_GUESS_LOGITS, LANES) - items.guess_logit[calibration.centre, :-1].mean()
-        )
+    traits[:, 0] += prior.root[:, 0, :1] * np.resize(_START_ABILITIES[:kinds], LANES)
+    for k, name in enumerate(names):
+        if name in _START_LOGITS:
+            traits[:, k] = np.resize(_START_LOGITS[name][:kinds], LANES) + calibration.origin[-1, k]
     if "tau" in names:
         grid, real = batch.entry_grid()
-        speed = items.beta[calibration.centre, entries.page[grid]] - entries.log_time[grid]
-        speed = np.column_stack([np.where(real & entries.timed[grid], speed, np.nan), prior.mean[:, 1]])
-        usual = len(_START_GUESS_LOGITS)  # each kind of start is also tried at the population's speed
-        traits[:, 1, usual:] = np.linspace(
-            np.nanmin(speed, axis=1), np.nanmax(speed, axis=1), LANES - usual
+        speed = calibration.tables.times[-1, entries.page[grid], 0] - entries.log_time[grid, 0]
+        speed = np.where(real & (entries.timing[grid] != UNTIMED), speed, np.nan)
+        speed = np.column_stack([speed, prior.mean[:, 1]])
+        # Each kind of start is also tried at the population's speed.
+        traits[:, 1, kinds:] = np.linspace(
+            np.nanmin(speed, axis=1), np.nanmax(speed, axis=1), LANES - kinds
         ).T
     return traits

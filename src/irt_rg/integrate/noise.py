@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.stats import qmc
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_DIMENSIONS_AT_ONCE = 64
 _BITS = 23  # so that the middle of each interval is exact in float32, and never 0 or 1
 
 
@@ -43,5 +44,7 @@ def sobol_normals(keys: NDArray, pairs: int, points: int) -> tuple[NDArray, NDAr
 
 @cache
 def _sobol(dimensions: int, points: int) -> NDArray[np.int32]:
-    unit = qmc.Sobol(dimensions, bits=_BITS, rng=0).random(points)
-    return np.ascontiguousarray(unit.T * 2**_BITS, np.int32)
+    """Each dimension is the same however many follow it, as it is not in one scrambled sequence."""
+    last = -(-dimensions // _DIMENSIONS_AT_ONCE)
+    unit = np.hstack([qmc.Sobol(_DIMENSIONS_AT_ONCE, bits=_BITS, rng=k).random(points) for k in range(last)])
+    return np.ascontiguousarray(unit.T[:dimensions] * 2**_BITS, np.int32)

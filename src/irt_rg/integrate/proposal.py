@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from irt_rg.integrate.batch import Batch
+from irt_rg.integrate.batch import Batch, Normals, Weights
 from irt_rg.integrate.modes import find_modes
 from irt_rg.integrate.noise import sobol_normals, subkeys
-from irt_rg.integrate.prior import Normals
 
 # The components follow the modes, and the last is the prior. To bound the weights, a share of each is not
 # normal but a wider Student t with two degrees of freedom.
@@ -83,9 +82,7 @@ class Proposal:
         heavy *= _HEAVY_SHARE * math.gamma(1 + half_dimension) / _HEAVY_WIDTH ** (2 * half_dimension)
         return (normal + heavy) * (self.shares[..., None] * np.exp(log_peak))
 
-    def weigh(
-        self, points: Points, draws: NDArray, classify: bool = False
-    ) -> tuple[NDArray, NDArray, NDArray]:
+    def weigh(self, points: Points, draws: NDArray, **options: bool) -> tuple[NDArray, Weights]:
         """The traits carried to `draws` (persons x sets), and what `Batch.weigh` gives for them.
 
         A trait that the data determine moves with the origin of its scale, and one that they leave open
@@ -97,12 +94,12 @@ class Proposal:
         openness = np.minimum(width[:, None] / np.linalg.diagonal(centre.root), 1)[..., None] ** 2
         identity = np.eye(width.shape[-1], dtype=np.float32)
         matrix = openness * (moved.root @ centre.inverse_root) + (1 - openness) * identity
-        origin = openness * moved.mean + (1 - openness) * (
-            centre.mean + batch.calibration.level[draws, :, None]
-        )
+        shift = batch.calibration.origin[draws, :, None] - batch.calibration.origin[-1, :, None]
+        origin = openness * moved.mean + (1 - openness) * (centre.mean + shift)
         traits = origin + matrix @ (points.traits - centre.mean)
         log_density = points.log_density - np.log(np.linalg.diagonal(matrix)).sum(axis=-1, keepdims=True)
-        return traits, *batch.weigh(draws, traits, log_density, points.noise, classify)
+        log_weight = batch.log_prior(moved, traits) - log_density
+        return traits, batch.weigh(draws, traits, log_weight, points.noise, **options)
 
 
 def fit_proposals(batch: Batch, keys: NDArray, points: int = 256) -> Iterator[tuple[Proposal, int]]:
@@ -126,7 +123,8 @@ def fit_proposals(batch: Batch, keys: NDArray, points: int = 256) -> Iterator[tu
 def _refit(proposal: Proposal, keys: NDArray, count: int) -> tuple[Proposal, NDArray]:
     """One step of weighted EM for the modes, and the effective share of the points that it rested on."""
     batch, points = proposal.batch, proposal.draw(keys, count)
-    log_weight, _ = batch.weigh(batch.at_centre(), points.traits, points.log_density, points.noise)
+    log_weight = batch.log_prior(batch.prior(batch.at_centre()), points.traits) - points.log_density
+    log_weight = batch.weigh(batch.at_centre(), points.traits, log_weight, points.noise).log_weight
     weight, traits = softmax(log_weight, axis=-1), points.traits
     effective = 1 / (weight**2).sum(axis=-1, keepdims=True)
     density = proposal.densities(traits[:, 0])[:, :-1]
@@ -144,11 +142,6 @@ def _refit(proposal: Proposal, keys: NDArray, count: int) -> tuple[Proposal, NDA
 
 
 def _with_prior(batch: Batch, modes: Normals, shares: NDArray) -> Proposal:
-    parts = modes, batch.prior(batch.at_centre())
-    components = Normals(
-        np.concatenate([part.mean for part in parts], axis=1),
-        np.concatenate([part.root for part in parts], axis=1),
-        np.concatenate([part.inverse_root for part in parts], axis=1),
-    )
+    components = Normals.joined([modes, batch.prior(batch.at_centre())], axis=1)
     shares = np.column_stack([shares * (1 - _PRIOR_SHARE), np.full(len(batch), _PRIOR_SHARE)])
     return Proposal(batch, components, shares.astype(np.float32))

@@ -1,143 +1,186 @@
-"""Data and draws as the flat float32 arrays that the kernel reads."""
+"""The model and its data as the flat float32 arrays that the kernel reads.
 
+Whatever does not depend on a person's traits is asked of `model.likelihood`, for a person whose traits are 0.
+"""
+
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logit
 
 from irt_rg.data.dataset import MISSING, NONE
-from irt_rg.kernels.cell import IMPOSSIBLE
+from irt_rg.integrate.kernel import CENSORED, INTERVAL, POINT, TRAITS, UNTIMED
+from irt_rg.kernels.families import blank_family
+from irt_rg.model import likelihood
+from irt_rg.model.cells import ENDLESS, PageTimes
+from irt_rg.model.population import person_traits
 from irt_rg.model.specification import Model, Values
+from irt_rg.model.times import LogNormal, TimeFamily, Times
 
-TRAITS = ("theta", "tau", "zeta")
-_MAX_LOGIT = 60.0  # a rate that was rounded to 0 or 1 must stay finite
+_LONGEST_LOGIT = 40.0  # a rate that was rounded to 1 must keep finite odds
+
+
+class Tables(NamedTuple):
+    """Draws first. A parameter that the model lacks has a value at which it does nothing.
+
+    Cells of one kind have the same item and outcome. A spare last kind is that of shared times.
+    """
+
+    scores: NDArray  # items x scores: their log probabilities at an ability of 0
+    a: NDArray  # a score's log odds against the one below rise with ability at this rate
+    times: NDArray  # pages x (location, alpha, log alpha)
+    rapid_times: NDArray  # the same, for guesses and quick solutions
+    shape: NDArray  # of the solutions' time family
+    odds: NDArray  # kinds x 2: the propensity to guess, and to solve quickly
+    delta: NDArray
+    fixed: NDArray  # kinds x 2: log P(outcome) as far as no trait moves it, for a solver and for a guesser
+    sd: NDArray  # of each testlet's gamma, then lambda; a spare last one is 0
+    family: TimeFamily
+    trait_row: NDArray  # the position in TRAITS of each trait that the model has
+    behaviours: int
+    newton_steps: int  # to a testlet's mode; one is exact for normal times
 
 
 class Entries(NamedTuple):
-    """Some persons' cells and shared times, in blocks: one for each testlet, and one for all else.
-
-    A shared time is an entry with no score, whose item is a spare last one that is never guessed.
-    """
+    """Some persons' cells and shared times, in blocks: one for each testlet, and one for all else."""
 
     person_start: NDArray  # each person's first block, and the end of the last person's
     block_start: NDArray  # likewise, each block's first entry
-    block_gamma: NDArray  # a column of sd_gamma; a spare last one is 0
+    block_gamma: NDArray  # a column of `Tables.sd`
     block_lambda: NDArray
-    block_noise: NDArray  # the first of the block's two rows of noise, or NONE outside testlets
-    cell: NDArray  # the index in `model.cells`, or NONE
+    block_testlet: NDArray  # its place among the person's testlets, or NONE
+    cell: NDArray  # the index in `model.cells`; NONE for a shared time
+    kind: NDArray
     item: NDArray
     page: NDArray
-    sign: NDArray
-    log_chance: NDArray
-    timed: NDArray
-    log_time: NDArray
+    score: NDArray
+    max_score: NDArray
+    counted: NDArray  # 1 where a guess counts against the person's effort
+    timing: NDArray
+    log_time: NDArray  # entries x (a point, the lower bound, the upper bound)
     covariates: NDArray
 
 
-class ItemDraws(NamedTuple):
-    """Draws first. A parameter that the model lacks has a value at which it does nothing."""
+def tabulate(model: Model, draws: Values) -> tuple[Tables, NDArray]:
+    """The tables, and each cell's kind."""
+    cells, test, n_draws = model.cells, model.test, len(draws["b"])
+    values = draws | dict.fromkeys(TRAITS, np.zeros(model.n_persons))
+    outcome = 4 * (cells.score.astype(np.int32) - MISSING) + 2 * cells.omitted + cells.timed
+    example, kind = _examples(outcome * len(test.items) + cells.item)
+    kinds = replace(model.on_cells(example), guess_covariates=None)
 
-    a: NDArray
-    b: NDArray
-    guess_logit: NDArray
-    delta: NDArray
-    beta: NDArray
-    alpha: NDArray
-    log_alpha: NDArray
-    beta0: NDArray
-    alpha0: NDArray
-    log_alpha0: NDArray
-    sd_gamma: NDArray
-    sd_lambda: NDArray
-    trait_kind: NDArray  # the position in TRAITS of each trait that the model has
-    guesses: bool
-    guesses_by_person: bool
+    odds, fixed = np.zeros((2, n_draws, len(example) + 1, 2))
+    rapid_times = np.zeros((n_draws, 2, 3))
+    for k, behaviour in enumerate(model.behaviours):
+        odds[:, :-1, k] = np.exp(np.minimum(likelihood.propensity(kinds, values, behaviour), _LONGEST_LOGIT))
+        if model.has_guess_times:
+            rapid_times[:, k] = _timing(likelihood.rapid_times(behaviour, values))[:, 0]
+    if model.has_skips:
+        for k, solves in enumerate((True, False)):
+            fixed[:, :-1, k] = likelihood.omission_log_probability(kinds, values, solves)
+    if model.guesses:
+        fixed[:, :-1, 1] += kinds.log_chance
 
-
-def trait_names(model: Model) -> tuple[str, ...]:
-    present = (True, model.settings.times, model.guesses_by_person)
-    return tuple(name for name, exists in zip(TRAITS, present, strict=True) if exists)
-
-
-def item_draws(model: Model, draws: Values) -> ItemDraws:
-    n_draws, n_items = draws["b"].shape
-
-    def get(name: str, default: float, *shape: int) -> NDArray:
-        return np.asarray(draws.get(name, np.full((n_draws, *shape), default)), float)
-
-    def with_spare(values: NDArray, spare: float | np.float32) -> NDArray:
-        return np.column_stack([values, np.full(n_draws, spare)])
-
-    alpha, alpha0 = get("alpha", 1, len(model.test.pages)), get("alpha0", 1)
-    odds = logit(get("pi", 0.5, n_items)).clip(-_MAX_LOGIT, _MAX_LOGIT)
+    given = model.on_cells(_examples(cells.item)[0])
+    scores = np.ones((n_draws, len(test.items), test.max_score.max() + 1))
+    scores[:, given.cells.item] = likelihood.solution_scores(given, values).probabilities()
+    times, shape = np.zeros((n_draws, len(test.pages), 3)), np.zeros((n_draws, 3))
+    if model.settings.times:
+        pages = np.arange(len(test.pages))
+        solutions = likelihood.solution_times(model, values, 0 * pages, pages)
+        times, shape[:, : len(solutions.family)] = _timing(solutions), np.column_stack(solutions.family)
+    variances = [draws[f"var_{name}"] for name in model.testlet_effects]
     tables = {
-        "a": with_spare(get("a", 1, n_items), 0),
-        "b": with_spare(draws["b"], 0),
-        "guess_logit": with_spare(odds if model.guesses else np.full_like(odds, IMPOSSIBLE), IMPOSSIBLE),
-        "delta": get("delta", 0, 0),
-        "beta": get("beta", 0, len(model.test.pages)),
-        "alpha": alpha,
-        "log_alpha": np.log(alpha),
-        "beta0": get("beta0", 0),
-        "alpha0": alpha0,
-        "log_alpha0": np.log(alpha0),
-        "sd_gamma": with_spare(np.sqrt(get("var_gamma", 0, 0)), 0),
-        "sd_lambda": with_spare(np.sqrt(get("var_lambda", 0, 0)), 0),
+        "scores": np.log(np.maximum(scores, np.finfo(float).tiny)),
+        "a": draws.get("a", np.ones_like(draws["b"])),
+        "times": times,
+        "rapid_times": rapid_times,
+        "shape": shape,
+        "odds": odds,
+        "delta": draws.get("delta", np.zeros((n_draws, 0))),
+        "fixed": fixed,
+        "sd": np.sqrt(np.column_stack([*variances, np.zeros(n_draws)])),
     }
-    return ItemDraws(
-        **{name: np.ascontiguousarray(table, np.float32) for name, table in tables.items()},
-        trait_kind=np.array([TRAITS.index(name) for name in trait_names(model)]),
-        guesses=model.guesses,
-        guesses_by_person=model.guesses_by_person,
+    return Tables(
+        **{name: np.array(table, np.float32, order="C") for name, table in tables.items()},
+        family=blank_family(model.time_family),
+        trait_row=np.array([TRAITS.index(name) for name in person_traits(model)]),
+        behaviours=len(model.behaviours),
+        newton_steps=2 if model.guesses or model.time_family is not LogNormal else 1,
+    ), kind
+
+
+def pack_entries(model: Model, kind: NDArray, counted: NDArray, persons: range) -> Entries:
+    """`kind` and `counted` are for each of `model.cells`."""
+    test = model.test
+    bounds = np.array([persons.start, persons.stop], model.cells.person.dtype)
+    own, other = (
+        np.arange(*np.searchsorted(part.person, bounds)) for part in (model.cells, model.shared_times)
     )
-
-
-def pack_entries(model: Model, persons: range) -> Entries:
-    cells, shared, test = model.cells, model.shared_times, model.test
-    bounds = np.array([persons.start, persons.stop], cells.person.dtype)
-    own, other = (np.arange(*np.searchsorted(part.person, bounds)) for part in (cells, shared))
-    person = np.concatenate([cells.person[own], shared.person[other]]) - persons.start
-    page = np.concatenate([test.item_page[cells.item[own]], shared.page[other]])
-    gamma, lambda_ = (_effect_column(model, name) for name in ("gamma", "lambda"))
+    cells, shared = model.cells[own], model.shared_times[other]
+    person = np.concatenate([cells.person, shared.person]) - persons.start
+    page = np.concatenate([cells.page, shared.page])
+    gamma, lambda_ = _effect_columns(model)
     testlet = np.where((gamma == NONE) & (lambda_ == NONE), NONE, test.page_testlet)[page]
     key = person.astype(np.int64) * (len(test.testlets) + 1) + testlet - NONE
     order = np.argsort(key, kind="stable")
 
     def joined(of_cells: NDArray, of_shared: NDArray | float, dtype: type) -> NDArray:
         rest = np.broadcast_to(of_shared, (len(other), *of_cells.shape[1:]))
-        return np.concatenate([of_cells, rest])[order].astype(dtype)
+        return np.ascontiguousarray(np.concatenate([of_cells, rest])[order], dtype)
 
-    score, chance = cells.score[own], test.chance[cells.item[own]]
-    sign = np.where(score == MISSING, 0, 2 * score - 1)
-    with np.errstate(divide="ignore"):
-        log_chance = np.log(np.where(sign > 0, chance, np.where(sign < 0, 1 - chance, 1)))
-    log_time = joined(cells.log_time[own], shared.log_time[other], np.float32)
     within = model.guess_covariates.within[own] if model.guess_covariates else np.empty((len(own), 0))
-
+    timing, log_time = zip(_recorded(cells), _recorded(shared), strict=True)
     block_start = np.flatnonzero(np.diff(key[order], prepend=-1))
     heads = order[block_start]
     person_start = np.searchsorted(person[heads], np.arange(len(persons) + 1))
     in_testlet = testlet[heads] != NONE
     testlets_before = np.cumsum(in_testlet) - in_testlet
-    rank = testlets_before - testlets_before[person_start[person[heads]]]
     return Entries(
         person_start=person_start,
         block_start=np.append(block_start, len(key)),
         block_gamma=gamma[page[heads]],
         block_lambda=lambda_[page[heads]],
-        block_noise=np.where(in_testlet, 2 * rank, NONE),
+        block_testlet=np.where(
+            in_testlet, testlets_before - testlets_before[person_start[person[heads]]], NONE
+        ),
         cell=joined(own, NONE, np.intp),
-        item=joined(cells.item[own], len(test.items), np.uint32),
+        kind=joined(kind[own], NONE, np.intp),
+        item=joined(cells.item, 0, np.uint32),
         page=page[order].astype(np.uint32),
-        sign=joined(sign, 0, np.float32),
-        log_chance=joined(np.fmax(log_chance, IMPOSSIBLE), 0, np.float32),
-        timed=~np.isnan(log_time),
-        log_time=np.nan_to_num(log_time),
-        covariates=np.ascontiguousarray(joined(within, 0, np.float32)),
+        score=joined(cells.score, MISSING, np.intp),
+        max_score=joined(test.max_score[cells.item], 0, np.intp),
+        counted=joined(counted[own], 0, np.float32),
+        timing=joined(timing[0], timing[1], np.int8),
+        log_time=joined(log_time[0], log_time[1], np.float32),
+        covariates=joined(within, 0, np.float32),
     )
 
 
-def _effect_column(model: Model, name: str) -> NDArray:
-    effect = model.testlet_effects.get(name)
-    return effect.page_column if effect else np.full(len(model.test.pages), NONE)
+def _examples(codes: NDArray) -> tuple[NDArray, NDArray]:
+    """Where each distinct code is found once, and which of them each is. `np.unique` would sort them all."""
+    example = np.full(codes.max(initial=0) + 1, NONE)
+    example[codes] = np.arange(len(codes))
+    return example[example != NONE], (np.cumsum(example != NONE, dtype=np.int32) - 1)[codes]
+
+
+def _timing(times: Times) -> NDArray:
+    return np.stack(np.broadcast_arrays(times.location, times.alpha, np.log(times.alpha)), axis=-1)
+
+
+def _recorded(times: PageTimes) -> tuple[NDArray, NDArray]:
+    bounds = np.zeros((len(times.page), 2)) if times.bounds is None else times.bounds
+    kinds = [bounds[:, 1] == ENDLESS, times.is_interval, times.timed], [CENSORED, INTERVAL, POINT]
+    return np.select(*kinds, UNTIMED), np.nan_to_num(np.column_stack([times.log_time, bounds]))
+
+
+def _effect_columns(model: Model) -> NDArray:
+    """For gamma and for lambda, each page's column of `Tables.sd`."""
+    columns, start = np.full((2, len(model.test.pages)), NONE), 0
+    for name, effect in model.testlet_effects.items():
+        columns[int(name == "lambda")] = np.where(
+            effect.page_column == NONE, NONE, effect.page_column + start
+        )
+        start += len(effect.testlets)
+    return columns

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +21,24 @@ _OPTIONS: dict[str, Any] = {
 }
 SHARED_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
-# Numba's cache watches only the file that defines a kernel, and would miss a change in one that it calls.
 _PACKAGE = Path(__file__).parents[1]
-_PATTERNS = ("kernels/*.py", "engines/native/*.py", "integrate/*.py", "model/maths.py", "model/times.py")
-_SOURCES = b"".join(path.read_bytes() for pattern in _PATTERNS for path in sorted(_PACKAGE.glob(pattern)))
-_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+_SHARED = ("kernels/*.py", "model/maths.py", "model/times.py")
+
+
+@cache
+def _digest(file: Path) -> str:
+    """Numba's cache watches only the file that defines a kernel, and would miss a change in one that it calls.
+
+    A kernel may call the shared files, and those of its own package if it is the sampler's.
+    """
+    own = file.parent.glob("*.py") if file.parent.name == "native" else ()
+    paths = sorted({*own, *(path for pattern in _SHARED for path in _PACKAGE.glob(pattern))})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
 
 def kernel[F: Callable](function: F) -> F:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    function.__qualname__ += f"_{_DIGEST}"
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename))}"
     compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder anywhere: compile in each run
         compiled.enable_caching()

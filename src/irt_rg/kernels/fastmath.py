@@ -74,8 +74,15 @@ def exp(x: Real) -> Real:
 @inlined
 def log(x: Real) -> Real:
     """For positive, normal x."""
+    near_one, log_rest = split_power(x)
+    return _log_near_one(near_one - ONE) + log_rest
+
+
+@inlined
+def split_power(x: Real) -> tuple[Real, Real]:
+    """A factor of x near 1, and the log of the rest. It keeps a long product normal, for less than a log."""
     power: Real = _nearest_power_of_two(x)  # type: ignore[call-arg]
-    return _log_near_one(_times_power_of_two(x, -power) - ONE) + power * LOG_2
+    return _times_power_of_two(x, -power), power * LOG_2  # type: ignore[call-arg]
 
 
 @inlined

@@ -92,6 +92,13 @@ def omission_rate(model: Model, values: Values, solves: bool) -> NDArray:
     return _at(values["p_omit" if solves else "p_skip"], model.cells.item)
 
 
+def omission_log_probability(model: Model, values: Values, solves: bool) -> NDArray:
+    """That of each cell's being left blank, or not, as it was."""
+    rate, cells = omission_rate(model, values, solves), model.cells
+    at_risk = model.may_be_omitted if solves else cells.answered
+    return np.log(np.where(cells.omitted, rate, 1 - rate * at_risk))
+
+
 def behaviour_log_densities(model: Model, values: Values) -> tuple[Values, Values]:
     """For each cell and behaviour, log P(behaviour, data): with the cell's score left out, and with it."""
     cells, unscored = model.cells, behaviour_log_priors(model, values)
@@ -102,10 +109,7 @@ def behaviour_log_densities(model: Model, values: Values) -> tuple[Values, Value
     solved = solution_scores(model, values).log_probability(cells.score)
     solves = {SOLUTION: True} | {b.name: b.solves for b in model.behaviours}
     if model.has_skips:
-        for name in unscored:
-            rate = omission_rate(model, values, solves[name])
-            at_risk = model.may_be_omitted if solves[name] else cells.answered
-            unscored[name] = unscored[name] + np.log(np.where(cells.omitted, rate, 1 - rate * at_risk))
+        unscored = {k: x + omission_log_probability(model, values, solves[k]) for k, x in unscored.items()}
     by_chance = model.log_chance.astype(solved.dtype) if model.guesses else None
     scored = {name: x + (solved if solves[name] else by_chance) for name, x in unscored.items()}
     return unscored, scored

@@ -3,11 +3,14 @@
 Values may carry leading axes over draws, but for the functions that draw.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.config.priors import BetaPrior
 from irt_rg.data.dataset import NONE
+from irt_rg.model.maths import log_normal_density, softplus
 from irt_rg.model.parameters import CORRELATIONS
 from irt_rg.model.specification import Model, Values
 
@@ -73,12 +76,71 @@ def item_means(model: Model, values: Values, target: str) -> NDArray:
     return values[regression.coefficients] @ regression.design.matrix.T + group_effects(model, values, target)
 
 
-def pooled_logit_mean(model: Model, values: Values) -> NDArray:
+def pooled_logit_mean(model: Model, values: Values, rows: NDArray | slice = EVERYONE) -> NDArray:
     """The prior mean of logit pi: for each person under `guessing: person`, otherwise for each item."""
     level = np.asarray(values["mu_pi"])[..., None]
     if model.guess_covariates:
-        return level + values["delta"] @ model.guess_covariates.between.T
-    return level + np.zeros(len(model.test.items) if model.guesses_by_item else model.n_persons)
+        return level + values["delta"] @ model.guess_covariates.between[rows].T
+    return level + np.zeros(len(model.test.items) if model.guesses_by_item else model.n_persons)[rows]
+
+
+def person_traits(model: Model) -> tuple[str, ...]:
+    """`model.traits`, and then a zeta that is independent of them."""
+    return model.traits + ("zeta",) * (model.settings.guessing == "person")
+
+
+def person_means(model: Model, values: Values, persons: NDArray) -> NDArray:
+    """`persons` x `person_traits`."""
+    means = trait_means(model, values, persons)
+    if model.settings.guessing != "person":
+        return means
+    beta = _beta_moments(model)
+    zeta = beta[0] if beta else pooled_logit_mean(model, values, persons)
+    return np.stack(np.broadcast_arrays(*np.moveaxis(means, -1, 0), zeta), axis=-1)
+
+
+def person_covariances(model: Model, values: Values) -> tuple[NDArray, NDArray]:
+    """The distinct covariance matrices of `person_traits`, along a new axis, and which is each person's.
+
+    Where a person's group is new, its unknown effect adds to the variance.
+    """
+    traits, joint = person_traits(model), len(model.traits)
+    places = [(t, k) for t in traits for k in range(len(model.random_effects.get(t, ())))]
+    is_new = [model.random_effects[trait][k].index == NONE for trait, k in places]
+    patterns, pattern = np.unique([*is_new, np.zeros(model.n_persons, bool)], axis=1, return_inverse=True)
+    covariance = np.zeros((*values["b"].shape[:-1], patterns.shape[1], len(traits), len(traits)))
+    covariance[..., :joint, :joint] = trait_covariance(model, values)[..., None, :, :]
+    if len(traits) > joint:
+        beta = _beta_moments(model)
+        covariance[..., -1, -1] = beta[1] if beta else values["sd_pi"][..., None] ** 2
+    for (trait, k), new in zip(places, patterns, strict=False):
+        row = traits.index(trait)
+        covariance[..., row, row] += values[f"sd_group_{trait}"][..., k, None] ** 2 * new
+    return covariance, pattern
+
+
+def log_density_over_normal(model: Model, last_trait: NDArray) -> NDArray | float:
+    """What to add to the normal log density with those moments: nothing, unless a person's pi is Beta."""
+    if not (beta := _beta_moments(model)):
+        return 0.0
+    (mean, variance, guessing, solving), zeta = beta, last_trait
+    normal = log_normal_density((zeta - mean) / math.sqrt(variance)) - math.log(variance) / 2
+    log_beta = math.lgamma(guessing) + math.lgamma(solving) - math.lgamma(guessing + solving)
+    return guessing * zeta - (guessing + solving) * softplus(zeta) - log_beta - normal
+
+
+def uncorrelated_ability(values: Values) -> Values:
+    """The population in which neither speed nor the propensity to guess says anything of ability."""
+    return values | {k: 0 * values[k] for k, pair in CORRELATIONS.items() if k in values and "theta" in pair}
+
+
+def _beta_moments(model: Model) -> tuple[float, ...]:
+    """The mean and variance of zeta, and the two shapes, where each person's pi has a Beta prior."""
+    if model.settings.guessing != "person" or not isinstance(prior := model.priors.pi, BetaPrior):
+        return ()
+    from scipy.special import digamma, polygamma
+
+    return float(-np.diff(digamma(prior.beta))[0]), float(polygamma(1, prior.beta).sum()), *prior.beta
 
 
 def draw_item_logits(model: Model, values: Values, rng: np.random.Generator) -> NDArray:
