@@ -100,7 +100,7 @@ def test_both_a_fast_solver_and_a_steady_guesser_are_counted():
 @pytest.mark.parametrize("guessing", ["person", "both"])
 def test_a_steady_guesser_is_found_however_rare_the_population_makes_one(guessing):
     truth = {"beta": 2.7, "alpha": 3.2, "beta0": 1.5, "alpha0": 1.2, "var_tau": 0.06, "b": 0.0}
-    truth |= {"mu_pi": -5.3, "sd_pi": 3.7, "pi": 0.005, "var_zeta": 13.0}
+    truth |= {"mu_pi": -5.3, "sd_pi": 3.7} | ({"pi": 0.005, "var_zeta": 13.0} if guessing == "both" else {})
     simulated = simulate(12, [(1,)] * 16, name="mm-rg", guessing=guessing, truth=truth)
     values, rng = population(simulated.model, simulated.truth), np.random.default_rng(3)
     data = replace(
