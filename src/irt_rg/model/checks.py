@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irt_rg.config.formula import formula_columns
-from irt_rg.config.model import FEATURE_SETTINGS
+from irt_rg.config.model import DEFAULT_MODEL, FEATURE_SETTINGS
 from irt_rg.data.dataset import MISSING
 from irt_rg.data.names import Names
 from irt_rg.errors import InputError
@@ -144,7 +144,7 @@ def _require_options(model: Model) -> None:
 
 def _switch_warnings(model: Model) -> list[str]:
     settings, test, warnings = model.settings, model.test, []
-    if settings.testlets and not model.testlet_effects:
+    if settings.testlets and not model.testlet_effects and settings.name != DEFAULT_MODEL:
         warnings.append("The test has no testlets, so the model has no testlet effects.")
     gamma = model.testlet_effects.get("gamma")
     if gamma and (gamma.item_column == 0).all():

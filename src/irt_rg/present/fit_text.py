@@ -15,6 +15,7 @@ from irt_rg.present.convergence_text import convergence_lines, row_name
 from irt_rg.present.guessing_text import guessing_lines
 from irt_rg.present.progress import duration
 from irt_rg.results.result import Posterior
+from irt_rg.results.tables import item_table
 from irt_rg.text import listing
 
 WIDTH = 100
@@ -91,9 +92,11 @@ def _estimates(posterior: Posterior) -> list[str]:
     for name in posterior.draws:
         own, meaning = summary[summary["parameter"] == name], table[name].meaning
         if name == "pi":
-            timed = posterior.model.informed_items
-            whose = "for a typical person" if posterior.model.guesses_by_person else "of the guessing class"
-            rows += _range(own[timed], f"{whose}, on items with their own time")
+            timed, meaning = posterior.model.informed_items, "of the guessing class"
+            if posterior.model.guesses_by_person:  # a typical person's rate can be far below an item's
+                own = own.assign(parameter="guessed", mean=item_table(posterior)["guessed"].to_numpy())
+                meaning = "share of responses in the guessing class"
+            rows += _range(own[timed], f"{meaning}, on items with their own time")
             rows += _range(own[~timed], "from responses only")
         elif len(own) <= MOST_LISTED or name.startswith(COEFFICIENTS):
             rows += [(row_name(row), _interval(row), meaning) for _, row in own.iterrows()]
@@ -120,7 +123,8 @@ def _range(rows: pd.DataFrame, meaning: str) -> list[tuple[str, str, str]]:
     if rows.empty:
         return []
     name, means = rows["parameter"].iloc[0], rows["mean"]
-    return [(f"{name} ({len(rows)})", f"{means.min(): .3f} to {means.max():.3f}", meaning)]
+    spec = ".3f" if means.abs().max() >= 0.01 else ".2g"
+    return [(f"{name} ({len(rows)})", f"{means.min(): {spec}} to {means.max():{spec}}", meaning)]
 
 
 def _dic_line(posterior: Posterior) -> str:

@@ -33,11 +33,13 @@ _NEXT = {
     "unchecked": "Next: fit `--model robust-rg`, with a time for each item.",
     "too few": f"Next: fit more persons. The check needs {FEWEST_MARKED} marked responses, or almost none "
     f"among {FEWEST_CHECKED}. Until then, `irt-rg check` counts the responses under a threshold.",
+    "quick solutions": "Next: fit again with `model.quick_solutions: false`.",
     "lost times": "Next: if times of 0 were rounded down, set `data.zero_times: rounded` and fit "
     "`--model robust-rg`. Otherwise, find out why these times are missing.",
 }
 _NEXT_IF_RAPID = {
     "misses guessers": "Next: raise `model.rapid_seconds` to the typical time of those responses.",
+    "times misfit": "Next: fit again with `model.time_family: heavy-tailed`.",
     "not fast": _SHORTER,
     "slow members": _SHORTER,
     "not at chance": "Next: run `irt-rg check` for wrong keys, and confirm `test.options`. If both are "
@@ -117,6 +119,7 @@ def grounds(found: GuessClass) -> str:
         which = {
             "fast persons": f"fast responses of {counted(missed.persons, 'person')} who were fast throughout",
             "fast responses": "fast responses",
+            "quick solutions": "responses that the model takes for quick solutions",
             "lost times": "responses whose times are missing",
         }[missed.kind]
         return (
@@ -167,9 +170,9 @@ def next_step(posterior: Posterior) -> str:
     found, rapid = assess_guessing(posterior), posterior.model.settings.rapid
     if not found or found.is_stated or (rapid and found.verdict == "not converged"):
         return ""  # what to do about convergence is said with it
-    cause = "lost times" if found.missed and found.missed.kind == "lost times" else ""
     steps = _NEXT | _NEXT_IF_RAPID if rapid else _NEXT
-    return steps.get(cause if found.verdict == "misses guessers" and cause else found.verdict, _ROBUST)
+    cause = found.missed.kind if found.missed and found.verdict == "misses guessers" else ""
+    return steps.get(cause) or steps.get(found.verdict, _ROBUST)
 
 
 def percent(share: float) -> str:

@@ -25,6 +25,7 @@ from irt_rg.results.tables import counted_cells, scored_cells
 DRAWS = 120
 NEGLIGIBLE = 1e-6  # a cell with a lower probability adds nothing to a variance
 MOST_POSITIONS = 20
+ONE_FORM = 0.8  # persons who met this share of all items took the same form
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +120,10 @@ class _Tally:
 
 
 def _positions(model: Model) -> tuple[NDArray, list[str]]:
-    """Each cell's group of positions, or NONE, and their names."""
+    """Each cell's group of positions, or NONE, and their names. On one form, the items' order will serve."""
     cells, known = model.cells, model.data.positions
-    position = np.full(len(cells.item), np.nan) if known is None else known[cells.person, cells.item]
+    listed = cells.item + (1.0 if len(cells.item) > ONE_FORM * model.data.scores.size else np.nan)
+    position = listed if known is None else known[cells.person, cells.item]
     distinct = np.unique(position[np.isfinite(position)])
     width = max(-(-len(distinct) // MOST_POSITIONS), 1)
     ends = (distinct[k : k + width][[0, -1]] for k in range(0, len(distinct), width))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from irt_rg.analysis.draws import joint_draws
 from irt_rg.model.grouped import group_mean
-from irt_rg.model.likelihood import behaviour_log_priors, rapid_times, solution_times
+from irt_rg.model.likelihood import SOLUTION, behaviour_log_priors, rapid_times, solution_times
 from irt_rg.results.result import Posterior
 
 POINTS, DRAWS, LOCATIONS = 64, 20, 200
@@ -42,18 +42,20 @@ def time_densities(posterior: Posterior) -> TimeDensities:
 
     grid, places = np.linspace(low, high, POINTS), np.linspace(low, high, LOCATIONS + 1)
     behaviours = model.behaviours if model.has_guess_times else ()
-    located, shares = [], []
+    located, shares, solving = [], [], np.ones(seconds.shape, np.float32)
     for values in joint_draws(posterior, DRAWS):
         location = solution_times(model, values, person, page).location
-        located.append(np.histogram2d(page, location.clip(low, high), [pages, places])[0])
         priors = behaviour_log_priors(model, values)
+        solving[model.cells.person[timed], model.cells.page[timed]] = np.exp(priors[SOLUTION][timed])
+        weights = solving[person, page]
+        located.append(np.histogram2d(page, location.clip(low, high), [pages, places], weights=weights)[0])
         shares.append(
             [group_mean(model.cells.page[timed], np.exp(priors[b.name][timed]), n_pages) for b in behaviours]
         )
     solution, centres = np.zeros((n_pages, POINTS)), (places[1:] + places[:-1])[:, None] / 2
     for k, weight in enumerate(np.mean(located, axis=0)):
         times = replace(solution_times(model, values | means, person[:1], pages[[k]]), location=centres)
-        solution[k] = weight @ np.exp(times.log_density(grid)) / max(count[k], 1)
+        solution[k] = weight @ np.exp(times.log_density(grid)) / max(weight.sum(), 1e-9)
     rapid = {b.name: np.exp(rapid_times(b, means).log_density(grid)) for b in behaviours}
     by_page = dict(zip(rapid, np.nan_to_num(np.mean(shares, axis=0)), strict=True))
     return TimeDensities(edges, observed, count, grid, solution, rapid, by_page)

@@ -54,8 +54,11 @@ class Evidence:
         return self.guess_class.verdict == "guessing" or self.extent.test["share"].get("skips", 0) > TOLERANCE
 
     @property
-    def knows_positions(self) -> bool:
-        return len(self.extent.positions) > 1
+    def positions_within(self) -> str:
+        """What the positions count along, or nothing where there are none."""
+        if len(self.extent.positions.dropna()) < 2:
+            return ""
+        return "the items as listed" if self.model.data.positions is None else "the test"
 
     @property
     def class_name(self) -> str:

@@ -33,7 +33,7 @@ def overview(persons: Mapping[str, int], rows: pd.DataFrame, noun: str, labelled
         list(persons), list(persons.values()), color=[LIGHT_GREY, *[ORANGE] * (len(persons) - 1)]
     )
     left.bar_label(bars, [f"{count:,}" for count in persons.values()], padding=3)
-    left.set(title="Test-takers, by the share of their items that they disengaged on", xticks=[])
+    left.set(title="Test-takers, by their share of disengaged responses", xticks=[])
     left.margins(x=0.15)
     left.invert_yaxis()
     left.spines["bottom"].set_visible(False)

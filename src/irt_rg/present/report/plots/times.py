@@ -32,7 +32,8 @@ def histograms(
     axes.spines[:].set_visible(False)
     axes.set_xlabel("Seconds (log scale)")
     low, high = fitted.edges[[0, -1]]
-    seconds = round_ticks(np.exp(low), np.exp(high), most=5)
+    margin = 0.04 * (high - low)  # a label at the very edge would run into the next panel's
+    seconds = round_ticks(np.exp(low + margin), np.exp(high - margin), most=5)
 
     def points(place: int, log_time: NDArray, height: NDArray) -> NDArray:
         row, column = divmod(place, columns)

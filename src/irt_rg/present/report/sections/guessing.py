@@ -72,10 +72,10 @@ def extent_section(evidence: Evidence) -> Section | None:
         top = items.nlargest(HIGHEST_ITEMS, "lower").sort_values("share", ascending=False)
         columns = {"Item": top.index, "Responses|,d": top["responses"], f"{label}|s": _with_intervals(top)}
         blocks.append(table("The items whose intervals start highest.", columns))
-    if evidence.knows_positions:
+    if evidence.positions_within:
         caption = (
-            "The same by position in the test. Where an item always comes at the same place, a rise may be "
-            "due to the items as well as to tiring or haste."
+            f"The same by position in {evidence.positions_within}. Where an item always comes at the same "
+            "place, a rise may be due to the items as well as to tiring or haste."
         )
         blocks.append(Chart("positions", caption, partial(shares_along, extent.positions, "Position", label)))
     else:

@@ -71,8 +71,8 @@ def where(evidence: Evidence) -> Finding | None:
     if len(positions := evidence.extent.positions.dropna()) >= 6:
         ends = positions[: len(positions) // 3], positions[-(len(positions) // 3) :]
         first, last = (percent(np.average(end["share"], weights=end["responses"])) for end in ends)
-        detail += f" The first third of the test has {first}, and the last third {last}."
-    return Finding("Where", "extent", f"It stands out most on the items {names}.", detail)
+        detail += f" The first third of {evidence.positions_within} has {first}, and the last third {last}."
+    return Finding("Where", "extent", f"Disengagement stands out on the items {names}.", detail)
 
 
 def what_to_do(evidence: Evidence) -> Finding:
@@ -103,15 +103,13 @@ def chart(evidence: Evidence) -> Chart | None:
         extent = evidence.extent
         bands = np.searchsorted(list(BANDS.values()), extent.persons["share"].dropna(), side="right")
         counts = dict(zip(BANDS, np.bincount(bands, minlength=len(BANDS)).tolist(), strict=True))
-        if evidence.knows_positions:
-            rows, noun = extent.positions, "Position in the test"
+        if within := evidence.positions_within:
+            rows, noun = extent.positions, f"Position in {within}"
         else:
             rows = extent.items[evidence.model.informed_items].sort_values("share", ascending=False)
             noun = "Items, from most to least"
         caption = f"Who gave the {evidence.class_name}, and where. The band is a 95% interval."
-        return Chart(
-            "overview", caption, partial(overview, counts, rows.dropna(), noun, evidence.knows_positions)
-        )
+        return Chart("overview", caption, partial(overview, counts, rows.dropna(), noun, bool(within)))
     if check := evidence.checks.get("accuracy_by_speed"):
         caption = "From the data alone. Rapid guessing would show as low bars on the left."
         return Chart("overview", caption, partial(accuracy_by_speed, check.table))
