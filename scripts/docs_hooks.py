@@ -29,12 +29,18 @@ def on_page_markdown(markdown, **_):
     """The site has no folder docs/, and none of the repository's other files."""
     for page, source in FROM_ROOT.items():
         markdown = re.sub(rf"\]\((\.\./)?{source}", f"]({page}", markdown)
+    markdown = re.sub(
+        r"`[^`\n]+`", lambda code: code[0].replace("\\|", "|"), markdown
+    )  # GitHub's escape in tables
     return re.sub(r"\[([^\]]+)\]\(\.\./[^)]+\)", r"\1", markdown.replace("](docs/", "]("))
 
 
 def on_page_content(content, **_):
     """Formulas become MathML, which browsers typeset with no script and no network."""
-    return FORMULA.sub(
-        lambda found: convert(html.unescape(found[2]), display="block" if found[1] == "div" else "inline"),
-        content,
-    )
+    return FORMULA.sub(_typeset, content)
+
+
+def _typeset(found):
+    latex = html.unescape(found[2]).replace("{aligned}", "{align*}")  # latex2mathml knows only the second
+    latex = re.sub(r"(\\(?:log|exp)) (?=[\w\\])", r"\1\\,", latex)  # and puts no space after a function
+    return convert(latex, display="block" if found[1] == "div" else "inline")

@@ -32,7 +32,7 @@ def convergence_lines(posterior: Posterior, folder: Path | None) -> list[str]:
             )
     else:
         failed = by_psrf[~(by_psrf["psrf"] <= run["max_psrf"])]
-        worst_few = ", ".join(f"{row_name(row)} {row['psrf']:.3f}" for _, row in failed[:SHOWN].iterrows())
+        worst_few = ", ".join(f"{row_name(row)} {row['psrf']:.4g}" for _, row in failed[:SHOWN].iterrows())
         lines = [
             f"NOT CONVERGED: {len(failed)} of {len(judged)} parameters have a PSRF above "
             f"{run['max_psrf']:g}, so do not report these estimates. Worst: {worst_few}; {ess}."

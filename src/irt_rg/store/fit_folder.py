@@ -64,7 +64,8 @@ def read_fit(folder: Path) -> tuple[Posterior, FitConfig]:
         with _reading(folder, name):
             if _hash(folder / name) != hashes[name]:
                 raise ValueError("it has changed since the fit wrote it")
-    saved = read_netcdf(folder / "posterior.nc", model)
+    with _reading(folder, "posterior.nc"):
+        saved = read_netcdf(folder / "posterior.nc", model)
     summary = read_csv(folder / "summary.csv", ["parameter", "label"])
     if list(summary["parameter"].unique()) != list(saved["draws"]):  # another version derived others
         summary = summarise(model, saved["draws"])

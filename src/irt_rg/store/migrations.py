@@ -21,7 +21,7 @@ FORMAT = 2  # of fits and of studies
 STUDY_MANIFEST = "study.json"
 
 # A format-1 fit spells out every setting that it knew, priors included. These are for those that it did not.
-FIT_DEFAULTS_1: dict[str, dict[str, Any]] = {"model": {"population": "one"}}
+FIT_DEFAULTS_1: dict[str, dict[str, Any]] = {"model": {"name": "mtm-rg", "population": "one"}}
 
 # A study is read from the user's file again, which may leave out anything.
 PRESETS_1 = ("mtm-rg", "tm-rt", "mm-rg", "no-rt", "rasch", "lltm")
