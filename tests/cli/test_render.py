@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 from conftest import ROOT
 from engines.chains import start_chain
-from factories import EVERYTHING, simulate
+from factories import ALL_KINDS, EVERYTHING, simulate
 
 import irt_rg
 from irt_rg.cli import main
@@ -48,12 +48,14 @@ def test_the_stand_alone_jags_runs_the_folder(run_jags, tmp_path):
     assert key.loc["theta[1]", "person"] == "0001"
 
 
-def test_the_files_give_the_engine_s_own_draws(jags, run_jags, tmp_path):
-    model = simulate(12, missing=0.2, **EVERYTHING).model
+@pytest.mark.parametrize("settings", [EVERYTHING, ALL_KINDS], ids=["everything", "all kinds"])
+def test_the_files_give_the_engine_s_own_draws(jags, run_jags, tmp_path, settings):
+    model = simulate(12, missing=0.2, **settings).model
     write_standalone(model, tmp_path, [np.random.SeedSequence(1)], burn_in=0, iterations=3)
     theirs, ours = run_jags(tmp_path), start_chain(model).advance(3)
     assert theirs["b[12]"] == pytest.approx(ours["b"][:, 11], rel=1e-4)  # CODA files have six digits
-    assert theirs["delta[1]"] == pytest.approx(ours["delta"][:, 0], rel=1e-4)
+    assert theirs["eta[1]"] == pytest.approx(ours["eta"][:, 0], rel=1e-4)
+    assert set(theirs) == set(node_key(model).query("person == ''")["node"])
 
 
 def test_the_key_lists_the_testlet_effects_that_have_data():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from engines.chains import run_chains
 from engines.monte_carlo import assert_same_distribution, differences, disagreements
-from factories import EVERYTHING, FLAT_PI, LIGHT_TAIL, simulate
+from factories import EVERYTHING, FLAT_PI, GROUPS, LIGHT_TAIL, ROBUST, simulate
 from known_posterior import with_data
 
-from irt_rg.model.likelihood import cell_log_likelihood
+from irt_rg.model.likelihood import behaviour_probabilities
 from irt_rg.model.specification import build_model
 
 LAYOUT = [(1,), (1,), (1, 1), (2,), (1, 2)]
@@ -76,22 +76,63 @@ SLOW = {
 }
 
 
+# Under robust-rg's own priors, unless the case names others. JAGS needs a smaller test for these.
+SMALLER_LAYOUT = [(1,), (1, 1), (2,)]
+STEPS, OMITS, CLOCK = {"steps": [1, 2, 1, 3]}, {"omits": True}, {"clock": (4.0, 50)}
+SPREAD = {"normal_sd": {"mean": 0.7, "sd": 0.2}}
+OTHER_ROBUST_PRIORS = {
+    **{name: OTHER_PRIORS[name] for name in ("b", "beta", "alpha", "mu_pi", "sd_pi", "sd_a", "covariance")},
+    **{"skew": normal(-0.2, 0.1), "tail_fast": normal(0.8, 0.2), "tail_slow": normal(0.2, 0.1)},
+    **{"guess_time": normal(0.2, 0.3), "guess_spread": normal(-0.4, 0.2), "step": normal(0.5, 0.3)},
+    **{"quick_time": normal(-0.3, 0.3), "quick_spread": normal(-0.2, 0.2), "sd_group": normal(0.5, 0.1)},
+    **{"mu_quick": normal(-2, 0.4), "sd_quick": normal(0.8, 0.2)},
+    **{"p_skip": {"beta": [3, 8]}, "p_omit": {"beta": [4, 12]}},
+    **dict.fromkeys(("var_zeta", "var_xi", "var_gamma", "var_lambda"), SPREAD),
+}
+FURTHER = {
+    "robust-rg, partial credit": STEPS,
+    "robust-rg, skips": OMITS,
+    "robust-rg, omissions wrong": OMITS | STEPS | {"omissions": "wrong"},
+    "robust-rg, intervals": CLOCK,
+    "robust-rg, random effects": GROUPS,
+    "robust-rg, other priors": STEPS
+    | OMITS
+    | {"person_covariates": "~ (1|school)", "priors": OTHER_ROBUST_PRIORS},
+}
+SLOW |= {
+    "partial credit": {"name": "rasch", **STEPS},
+    "generalised partial credit": {"discrimination": True, **STEPS},
+    "log-normal intervals": {"name": "tm-rt", "intervals": True, **CLOCK},
+    "random effects": {"name": "tm-rt", **GROUPS, "guess_covariates": None, "residual": True},
+}
+
+
 def small_test(priors=None, **settings):
     priors = (LIGHT_TAIL if settings.get("name") not in WITHOUT_GUESSING else {}) | (priors or {})
     return simulate(40, LAYOUT, missing=0.15, options=[4, 2, np.inf, 5], priors=priors, **settings).model
 
 
 def posterior(model, engine):
-    """Every parameter, the persons' too, and each cell's probability of a guess."""
+    """Every parameter, the persons' too, and each cell's probability of each rapid behaviour."""
     draws = run_chains(model, engine, iterations=ITERATIONS, burn_in=300, chains=2)
     if model.guesses:
-        draws["guess"] = cell_log_likelihood(model, draws)[1]
+        probabilities = behaviour_probabilities(model, draws)
+        draws |= {behaviour.name: probabilities[behaviour.name] for behaviour in model.behaviours}
     return draws
 
 
 @pytest.mark.parametrize("case", [*QUICK, *(pytest.param(case, marks=pytest.mark.slow) for case in SLOW)])
 def test_engines_agree(jags, case):
     model = small_test(**(QUICK | SLOW)[case])
+    assert_same_distribution(posterior(model, "jags"), posterior(model, "native"))
+
+
+@pytest.mark.parametrize(
+    "case", ["robust-rg", *(pytest.param(case, marks=pytest.mark.slow) for case in FURTHER)]
+)
+def test_engines_agree_on_the_default_model(jags, case):
+    settings = ROBUST | FURTHER.get(case, {})
+    model = simulate(40, SMALLER_LAYOUT, missing=0.1, options=[4, 2, np.inf, 5], **settings).model
     assert_same_distribution(posterior(model, "jags"), posterior(model, "native"))
 
 

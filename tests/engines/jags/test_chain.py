@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from engines.chains import start_chain
-from factories import EVERYTHING, simulate
+from factories import ALL_KINDS, EVERYTHING, ROBUST, simulate
 
 from irt_rg.engines.jags import chain as jags_chain
 from irt_rg.engines.jags.forms import seconds_per_iteration
@@ -15,7 +15,7 @@ from irt_rg.engines.sampling.state import read_state, write_state
 from irt_rg.errors import RunError
 
 
-@pytest.fixture(scope="module", params=[{}, EVERYTHING], ids=["mtm-rg", "everything"])
+@pytest.fixture(scope="module", params=[{}, EVERYTHING, ALL_KINDS], ids=["mtm-rg", "everything", "all kinds"])
 def model(jags, request):
     return simulate(10, missing=0.2, **request.param).model
 
@@ -62,7 +62,8 @@ def test_jags_says_nothing(model, capfd, recwarn):
     assert not recwarn
 
 
-def test_a_failure_in_jags_is_a_plain_message(model):
+def test_a_failure_in_jags_is_a_plain_message(jags):
+    model = simulate(10).model
     program = render_program(model)
     impossible = replace(program, data=program.data | {"y": program.data["y"] + 2})
     with pytest.raises(RunError, match="--engine native") as error:
@@ -92,4 +93,6 @@ def test_the_forecast_follows_the_observations_and_the_model():
         < forecast(100, name="tm-rt")
         < forecast(100)
         < forecast(100, **EVERYTHING)
+        < forecast(100, **ROBUST)
+        < forecast(100, **ALL_KINDS)
     )

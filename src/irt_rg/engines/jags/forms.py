@@ -48,22 +48,39 @@ def constant_weights(design: NDArray) -> NDArray | None:
 
 def seconds_per_iteration(model: Model) -> float:
     """A rough forecast for one chain, from how many updates touch each score and each time."""
-    cells, settings = model.cells, model.settings
-    scored, timed = cells.score != MISSING, ~np.isnan(cells.log_time)
-    per_score = 1 + _updates(model, "b") + (_updates(model, "a") if settings.discrimination else 0)
-    touches = per_score * scored.sum()
-    if gamma := model.testlet_effects.get("gamma"):
-        touches += 2 * (scored & (gamma.item_column[cells.item] != NONE)).sum()
-    touches += 0.5 * (1 + _updates(model, "beta")) * (timed.sum() + len(model.shared_times.page))
+    touches = _score_touches(model) + _time_touches(model)
     if model.guesses:
         covariates = len(model.guess_covariates.names) if model.guess_covariates else 0
-        touches += 4 * timed.sum() + (model.guesses_by_item + model.guesses_by_person + covariates) * len(
-            timed
-        )
-    return float(touches * SECONDS_PER_TOUCH)
+        per_cell = model.guesses_by_item + model.guesses_by_person + covariates + 2 * model.has_skips
+        per_time = 4 + 7 * model.has_quick_solutions
+        touches += per_cell * len(model.cells.item) + per_time * model.cells.timed.sum()
+    return float(touches * SECONDS_PER_TOUCH * (2 if sums_out(model) else 1))
+
+
+def _score_touches(model: Model) -> float:
+    item = model.cells.item[model.cells.score != MISSING]
+    top = model.test.max_score[item]
+    updates = top + _updates(model, "b") + bool(model.settings.discrimination) * _updates(model, "a")
+    if gamma := model.testlet_effects.get("gamma"):
+        updates += 2 * (gamma.item_column[item] != NONE)
+    return float((updates * np.where(top > 1, top + 1, 1)).sum())
+
+
+def _time_touches(model: Model) -> float:
+    """Conjugate updates cost half a touch, and heavy tails and intervals several."""
+    parts = model.cells, model.shared_times
+    times, intervals = (sum(getattr(part, kind).sum() for part in parts) for kind in ("timed", "is_interval"))
+    updates = 1 + _updates(model, "beta")
+    if not model.time_shape and not intervals:
+        return float(0.5 * updates * times)
+    return float(
+        (updates + 1 + len(model.time_shape)) * (3 if model.time_shape else 1) * (times + 2 * intervals)
+    )
 
 
 def _updates(model: Model, parameter: str) -> int:
-    """Without a residual, each coefficient touches every observation."""
+    """Without a residual, each coefficient touches every observation; so do a slope's contrasts."""
+    if parameter == "a" and model.pools_slopes:
+        return 1 + len(model.test.items).bit_length()
     regression = model.regressions.get(parameter)
     return len(regression.design.names) if regression and not regression.residual_sd else 1
