@@ -42,13 +42,13 @@ def test_flags_alone_fit_into_a_default_folder_that_is_not_overwritten():
     flags = [f"--{name}={EXAMPLE / name}.csv" for name in ("responses", "times", "items")]
     result = fit(*flags, *QUICK, "--chains", 2, "--seed", 7, "--guessing", "person")
     assert result.exit_code == 0
-    assert result.stdout.startswith("mtm-rg (guessing: person): 300 persons")
+    assert result.stdout.startswith("robust-rg (guessing: person): 300 persons")
     assert "short of its target" in result.stdout
-    run = run_of("results/responses-mtm-rg")
+    run = run_of("results/responses-robust-rg")
     assert (run["chains"], run["iterations"], run["burn_in"], run["seed"]) == (2, 50, 50, 7)
     assert fit(*flags, *QUICK).exit_code == 2
     assert fit(*flags, *QUICK, "--overwrite").exit_code == 0
-    assert run_of("results/responses-mtm-rg")["seed"] == 1
+    assert run_of("results/responses-robust-rg")["seed"] == 1
 
 
 def test_no_convergence_exits_3_with_results_that_extend_in_place():
