@@ -27,7 +27,7 @@ _SHARED = ("kernels/*.py", "model/maths.py", "model/times.py")
 
 @cache
 def _digest(file: Path) -> str:
-    """Numba's cache watches only the file that defines a kernel, and would miss a change in one that it calls.
+    """Numba's cache watches only a kernel's own file, and would miss a change in one that it calls.
 
     A kernel may call the shared files, and those of its own package if it is the sampler's.
     """
