@@ -79,7 +79,6 @@ SLOW = {
 # Under robust-rg's own priors, unless the case names others. JAGS needs a smaller test for these.
 SMALLER_LAYOUT = [(1,), (1, 1), (2,)]
 STEPS, OMITS, CLOCK = {"steps": [1, 2, 1, 3]}, {"omits": True}, {"clock": (4.0, 50)}
-SPREAD = {"normal_sd": {"mean": 0.7, "sd": 0.2}}
 OTHER_ROBUST_PRIORS = {
     **{name: OTHER_PRIORS[name] for name in ("b", "beta", "alpha", "mu_pi", "sd_pi", "sd_a", "covariance")},
     **{"skew": normal(-0.2, 0.1), "tail_fast": normal(0.8, 0.2), "tail_slow": normal(0.2, 0.1)},
@@ -87,7 +86,8 @@ OTHER_ROBUST_PRIORS = {
     **{"quick_time": normal(-0.3, 0.3), "quick_spread": normal(-0.2, 0.2), "sd_group": normal(0.5, 0.1)},
     **{"mu_quick": normal(-2, 0.4), "sd_quick": normal(0.8, 0.2)},
     **{"p_skip": {"beta": [3, 8]}, "p_omit": {"beta": [4, 12]}},
-    **dict.fromkeys(("var_zeta", "var_xi", "var_gamma", "var_lambda"), SPREAD),
+    **{f"var_{name}": {"normal_sd": {"mean": 0.7, "sd": 0.2}} for name in ("gamma", "lambda")},
+    "var_zeta": {"log_normal_sd": {"mean": -0.2, "sd": 0.2}},
 }
 FURTHER = {
     "robust-rg, partial credit": STEPS,

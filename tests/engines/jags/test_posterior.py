@@ -9,9 +9,9 @@ from factories import FLAT_PI, LIGHT_TAIL, RAGGED, simulate
 from scipy import stats
 
 from irt_rg.config.load import load_config
-from irt_rg.config.model import PRESETS
 from irt_rg.data.load import load_dataset
-from irt_rg.model.likelihood import logit
+from irt_rg.engines import PAPERS_PRESETS
+from irt_rg.model.maths import logit
 from irt_rg.model.specification import build_model
 from irt_rg.results.diagnostics import mcse
 
@@ -47,7 +47,7 @@ def test_agrees_with_the_model_as_printed(jags, monkeypatch, persons, layout, it
 
 
 @pytest.mark.parametrize(("persons", "iterations"), [(100, 300), pytest.param(400, 700, marks=slow)])
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", PAPERS_PRESETS)
 def test_recovers_simulated_parameters(jags, name, persons, iterations):
     simulated = simulate(persons, missing=0.1, name=name, features="matrix" if name == "lltm" else None)
     draws = run_chains(simulated.model, iterations=iterations)

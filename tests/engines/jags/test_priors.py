@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from engines.chains import start_chain
-from factories import simulate
-from scipy import stats
+from factories import GROUPS, ROBUST, simulate
+from scipy import linalg, stats
 
 from irt_rg.data.dataset import MISSING
+from irt_rg.model.behaviours import GUESS, QUICK
 from irt_rg.model.maths import logit
-from irt_rg.model.population import covariance_values
+from irt_rg.model.population import covariance_values, item_means, trait_covariance, trait_means
 from irt_rg.model.specification import build_model
 
 DRAWS = 4000  # independent, as JAGS samples forward where there are no data
-LEAST_P = 1e-5  # a false alarm once in a thousand runs of this file's hundred comparisons
+LEAST_P = 1e-5  # a false alarm once in a thousand runs of every hundred comparisons
 
 
 def normal(mean, sd):
@@ -39,6 +40,19 @@ PRIORS = {
     "sd_a": normal(0.3, 0.1),
     "effect_theta": normal(0.4, 0.5),
     "effect_tau": normal(-0.3, 0.2),
+    "sd_group": normal(0.5, 0.4),
+    "step": normal(0.3, 0.7),
+    "skew": normal(0.2, 0.1),
+    "tail_fast": normal(0.1, 0.3),
+    "tail_slow": normal(0.6, 0.4),
+    "guess_time": normal(-0.1, 0.4),
+    "guess_spread": normal(-0.6, 0.3),
+    "quick_time": normal(0.2, 0.7),
+    "quick_spread": normal(-0.3, 0.2),
+    "mu_quick": normal(-3, 0.6),
+    "sd_quick": normal(0.4, 0.5),
+    "p_skip": {"beta": [2, 3]},
+    "p_omit": {"beta": [1, 5]},
     "covariance": {"inverse_wishart": {"scale": 2.5, "df": 4}},
     "var_gamma": {"inverse_gamma": {"shape": 3, "scale": 2}},
     "var_lambda": {"inverse_gamma": {"shape": 2, "scale": 0.3}},
@@ -46,9 +60,9 @@ PRIORS = {
 FEATURES = {"features": "matrix", "time_features": "matrix", "discrimination_features": "matrix"}
 
 
-def prior_draws(priors=PRIORS, **settings):
-    model = simulate(4, priors=priors, **settings).model
-    no_times = np.full((4, len(model.test.pages)), np.nan)
+def prior_draws(priors=PRIORS, persons=4, **settings):
+    model = simulate(persons, priors=priors, **settings).model
+    no_times = np.full((persons, len(model.test.pages)), np.nan)
     data = replace(model.data, scores=np.full_like(model.data.scores, MISSING), seconds=no_times)
     model = build_model(data, model.settings)
     vars(model)["informed_items"] = model.timed_items  # as if times were on record, so that the others borrow
@@ -57,7 +71,7 @@ def prior_draws(priors=PRIORS, **settings):
 
 def stated(name):
     mean, sd = PRIORS[name]["normal"].values()
-    positive = name.startswith(("alpha", "sd_"))
+    positive = name.startswith(("alpha", "sd_", "tail_"))
     return stats.truncnorm(-mean / sd, np.inf, mean, sd) if positive else stats.norm(mean, sd)
 
 
@@ -143,3 +157,67 @@ def test_standardised_coefficients(jags, residual):
 def test_beta_prior_of_pi(jags, guessing):
     _, draws = prior_draws({"pi": {"beta": [2, 7]}}, guessing=guessing)
     assert_follows(draws["pi"] if guessing == "item" else 1 / (1 + np.exp(-draws["zeta"])), stats.beta(2, 7))
+
+
+def test_times_and_rates_of_the_behaviours(jags):
+    _, draws = prior_draws(**ROBUST, omits=True)
+    for name in ("skew", "tail_fast", "tail_slow", "mu_quick", "sd_quick"):
+        assert_follows(draws[name], stated(name))
+    for name in ("p_skip", "p_omit"):
+        assert_follows(draws[name], stats.beta(*PRIORS[name]["beta"]))
+    deviations = logit(draws["pi_quick"]) - draws["mu_quick"][:, None]
+    assert_independent_standard_normal(deviations / draws["sd_quick"][:, None])
+    guess, quick = (draws[name] - np.log(ROBUST["rapid_seconds"]) for name in ("beta0", "beta_quick"))
+    bounded = {
+        "guess_time": (guess, np.minimum(np.log(GUESS.slowest), quick)),
+        "quick_time": (quick, np.log(QUICK.slowest)),
+        "guess_spread": (-np.log(draws["alpha0"]), np.log(GUESS.widest)),
+        "quick_spread": (-np.log(draws["alpha_quick"]), np.log(QUICK.widest)),
+    }
+    for name, (values, bound) in bounded.items():
+        assert_follows(stated(name).cdf(values) / stated(name).cdf(bound), stats.uniform())
+
+
+@pytest.mark.parametrize("guessing", ["item", "both"])
+def test_priors_of_standard_deviations(jags, guessing):
+    priors = {
+        **{f"var_{name}": {"normal_sd": {"mean": 0.3, "sd": 0.6}} for name in ("gamma", "lambda")},
+        "var_zeta": {"log_normal_sd": {"mean": 0.5, "sd": 0.3}},
+        "var_xi": {"log_normal_sd": {"mean": -0.5, "sd": 0.2}},
+    }
+    model, draws = prior_draws(priors, guessing=guessing, **ROBUST)
+    for name in ("var_gamma", "var_lambda"):
+        assert_follows(np.sqrt(draws[name]), stats.truncnorm(-0.5, np.inf, 0.3, 0.6))
+    root = np.linalg.cholesky(trait_covariance(model, draws))
+    traits = np.stack([draws[trait] for trait in model.traits], axis=1)
+    assert_independent_standard_normal(np.linalg.solve(root, traits).reshape(DRAWS, -1))
+    assert_follows(
+        np.log(root[:, 2, 2]), stats.norm(0.5, 0.3) if guessing == "both" else stats.norm(-0.5, 0.2)
+    )
+    assert root[:, -1, -1] == pytest.approx(root[:, 2, 2])
+
+
+def test_pooled_slopes_and_steps(jags):
+    model, draws = prior_draws(discrimination="pooled", steps=[1, 2, 1, 4])
+    assert_follows(draws["sd_a"], stated("sd_a"))
+    slopes = np.log(draws["a"]) / draws["sd_a"][:, None]
+    assert_independent_standard_normal(slopes @ linalg.helmert(slopes.shape[1]).T)
+    free = np.linalg.lstsq(model.bases["step"], draws["step"].T)[0].T
+    assert free @ model.bases["step"].T == pytest.approx(draws["step"])
+    assert_independent_standard_normal((free - 0.3) / 0.7)
+
+
+def test_random_effects(jags):
+    groups = GROUPS | {"guess_covariates": None, "person_covariates": "~ age + (1|school) + (1|group)"}
+    model, draws = prior_draws(persons=14, residual=True, time_residual=True, **groups)
+    assert set(model.random_effects) == {"b", "beta", "theta", "tau"}
+    standard = []
+    for target, groupings in model.random_effects.items():
+        assert_follows(draws[f"sd_group_{target}"], stated("sd_group"))
+        sd = np.repeat(draws[f"sd_group_{target}"], [len(by.levels) for by in groupings], axis=1)
+        standard.append(draws[f"group_{target}"] / sd)
+    standard += [(draws[k] - item_means(model, draws, k)) / draws[f"sd_{k}"][:, None] for k in ("b", "beta")]
+    for k, trait in enumerate(model.traits):
+        residual = draws[trait] - trait_means(model, draws)[..., k]
+        assert_independent_standard_normal(residual / np.sqrt(draws[f"var_{trait}"])[:, None])
+    assert_independent_standard_normal(np.hstack(standard))
