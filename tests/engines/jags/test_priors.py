@@ -64,6 +64,8 @@ def prior_draws(priors=PRIORS, persons=4, **settings):
     model = simulate(persons, priors=priors, **settings).model
     no_times = np.full((persons, len(model.test.pages)), np.nan)
     data = replace(model.data, scores=np.full_like(model.data.scores, MISSING), seconds=no_times)
+    if data.omitted is not None:
+        data = replace(data, omitted=np.zeros_like(data.omitted))
     model = build_model(data, model.settings)
     vars(model)["informed_items"] = model.timed_items  # as if times were on record, so that the others borrow
     return model, start_chain(model).advance(DRAWS)

@@ -10,6 +10,7 @@ import pytest
 from engines.chains import start_chain
 from factories import ALL_KINDS, EVERYTHING, FLAT_PI, GROUPS, RAGGED, ROBUST, simulate
 
+from irt_rg.config.model import ModelSettings
 from irt_rg.data.dataset import MISSING
 from irt_rg.engines.jags.data import cell_order, halving_contrasts
 from irt_rg.engines.jags.forms import sums_out
@@ -144,6 +145,13 @@ def test_omissions_scored_wrong_without_skips(jags, name):
     assert data.omitted.any()
     settings = small(name=name, omissions="wrong", skips=False).settings
     assert_matches_shared_likelihood(build_model(data, settings))
+
+
+@pytest.mark.parametrize("name", ["effort-moderated", "effort-filtered"])
+def test_scoring_by_a_threshold(jags, name):
+    model = build_model(small().data, ModelSettings(name=name, threshold=5))
+    assert (model.data.scores != model.recorded.scores).any()
+    assert_matches_shared_likelihood(model)
 
 
 @pytest.mark.parametrize("size", [2, 3, 7, 8, 100])

@@ -107,7 +107,7 @@ def coefficient_axes(model: Model) -> dict[str, NDArray]:
 
 
 def _lists(**flags: NDArray) -> Arrays:
-    return {name: np.flatnonzero(chosen) + 1 for name, chosen in flags.items()}
+    return {name: np.flatnonzero(chosen).astype(np.int32) + 1 for name, chosen in flags.items()}
 
 
 def _times(model: Model, mixed: NDArray) -> Arrays:
