@@ -13,22 +13,26 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from arviz_stats.base import array_stats
 from numpy.typing import NDArray
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from irt_rg.config.integration import CompareSettings
 from irt_rg.integrate.batch import Batch, Calibration
 from irt_rg.integrate.kernel import LANES
-from irt_rg.integrate.noise import subkeys
+from irt_rg.integrate.noise import scramble, subkeys
 from irt_rg.integrate.proposal import Points, Proposal, fit_proposals, log_mean_exp
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.diagnostics import mcse
 
 _LEVEL_SETS, _LEVEL_POINTS = 8, 128
 
+_ROUGH, _MOST_POINTS = 0.03, 2048  # a person's change is redone if its error is greater, up to so many points
+
 _DRAWS_FOR_A_TAIL = 25
+_PRIOR_K, _PRIOR_DRAWS = 0.5, 10
+
 _FEW_PERSONS = 100  # with fewer, the draws lie far from their mean, and the changes need more points
+_MANY_PERSONS = 1000  # with more, they lie so near it that its points serve for every draw's testlets
 
 # Small data sets get more draws, for at most the cost of 2000 persons x 30 items.
 _CELLS_TIMES_DRAWS = 18_000_000
@@ -80,6 +84,7 @@ def loo_by_person(
     draws = _thinned(draws, settings.draws or int(np.clip(affordable, _LEAST_DRAWS, _MOST_DRAWS)))
     chains, length = draws["b"].shape[:2]
     points = LANES * (4 if model.n_persons < _FEW_PERSONS else 1)
+    keep = model.n_persons > _MANY_PERSONS
     calibration = Calibration(model, {name: x.reshape(-1, *x.shape[2:]) for name, x in draws.items()})
     keys = np.random.SeedSequence(settings.seed).generate_state(3 * model.n_persons, np.uint64).reshape(3, -1)
     log_likelihood = np.zeros((model.n_persons, chains * length), np.float32)
@@ -90,7 +95,7 @@ def loo_by_person(
             for proposal in proposals.pieces(chains * length * points * effort):
                 who = proposal.batch.persons
                 level, level_variance = _level(proposal, keys[1, who], _LEVEL_POINTS * effort)
-                change, bias[who], change_variance = _change(proposal, keys[2, who], points * effort)
+                change, bias[who], change_variance = _change(proposal, keys[2, who], points * effort, keep)
                 log_likelihood[who], variance[who] = level[:, None] + change, level_variance + change_variance
         return len(batch)
 
@@ -123,20 +128,26 @@ def _level(proposal: Proposal, keys: NDArray, count: int) -> tuple[NDArray, NDAr
     return level, np.exp(sets - level[:, None]).var(axis=1, ddof=1) / _LEVEL_SETS
 
 
-def _change(proposal: Proposal, keys: NDArray, count: int) -> tuple[NDArray, NDArray, NDArray]:
+def _change(proposal: Proposal, keys: NDArray, count: int, keep: bool) -> tuple[NDArray, NDArray, NDArray]:
     """Each draw's log likelihood less that of the mean parameters; the bias and variance that it gives elpd.
 
-    The points are two independent halves. Each has twice the bias and variance of the whole.
+    The points are two independent halves. Each has twice the bias and variance of the whole, so long as
+    these are small: a person for whom they are not gets more points.
     """
     halves = proposal.draw(subkeys(keys, 2), count // 2)
     points = Points(*(np.concatenate([x[:, :1], x[:, 1:]], axis=-1) for x in halves))
-    draws = np.tile(np.arange(proposal.batch.calibration.centre + 1), (len(keys), 1))
-    log_weight = proposal.weigh(points, draws)[1].log_weight
-    by_half = log_mean_exp(log_weight.reshape(*draws.shape, 2, -1))
-    estimates = np.stack([log_mean_exp(by_half), by_half[..., 0], by_half[..., 1]])
-    change = estimates[..., :-1] - estimates[..., -1:]
-    whole, first, second = -log_mean_exp(-change)
-    return change[0], (first + second) / 2 - whole, ((first - second) / 2) ** 2
+    centre = proposal.batch.calibration.centre
+    draws = np.tile(np.roll(np.arange(centre + 1), 1), (len(keys), 1))
+    log_weight = proposal.weigh(points, draws, keep=keep)[1].log_weight
+    by_half = log_mean_exp(log_weight.reshape(*draws.shape, 2, -1)).transpose(2, 0, 1)
+    estimates = np.stack([np.logaddexp(*by_half), *by_half])
+    changes = estimates[..., 1:] - estimates[..., :1]
+    whole, first, second = -log_mean_exp(-changes)
+    change, bias, variance = changes[0], (first + second) / 2 - whole, ((first - second) / 2) ** 2
+    if count < _MOST_POINTS:
+        for k in np.flatnonzero(bias**2 + variance > _ROUGH**2)[:, None]:
+            change[k], bias[k], variance[k] = _change(proposal[k], scramble(keys[k] + 2), 4 * count, False)
+    return change, bias, variance
 
 
 def _smooth(log_likelihood: NDArray) -> tuple[dict[str, NDArray], NDArray]:
@@ -155,7 +166,33 @@ def _smooth(log_likelihood: NDArray) -> tuple[dict[str, NDArray], NDArray]:
 
 
 def _psis(log_likelihood: NDArray) -> tuple[NDArray, NDArray]:
-    """Normalised log weights and Pareto k. Too few draws for a tail give raw weights and an infinite k."""
-    if log_likelihood.shape[1] < _DRAWS_FOR_A_TAIL:
-        return log_softmax(-log_likelihood, axis=1), np.full(len(log_likelihood), np.inf)
-    return array_stats.psislw(log_likelihood)
+    """Normalised log weights and Pareto k. Too few draws for a tail give raw weights and an infinite k.
+
+    ArviZ gives the same, but a person at a time, which took as long as a third of the integration.
+    """
+    log_weight, n_draws = log_likelihood.min(axis=1, keepdims=True) - log_likelihood, log_likelihood.shape[1]
+    if n_draws < _DRAWS_FOR_A_TAIL:
+        return log_softmax(log_weight, axis=1), np.full(len(log_weight), np.inf)
+    size = int(min(n_draws / 5, 3 * np.sqrt(n_draws)))
+    order = log_weight.argsort(axis=1)[:, -size - 1 :]
+    top = np.take_along_axis(log_weight, order, axis=1)
+    cutoff, tail = np.exp(top[:, :1]), np.exp(top[:, 1:])
+    with np.errstate(all="ignore"):  # a flat tail has no fit, and stays as it is
+        shape, scale = _fit_pareto(tail - cutoff)
+        shape = (size * shape + _PRIOR_DRAWS * _PRIOR_K) / (size + _PRIOR_DRAWS)
+        quantiles = np.expm1(-shape * np.log1p(-np.arange(0.5, size) / size)) / shape
+        smoothed = np.minimum(np.log(cutoff + scale * quantiles), 0)
+    np.put_along_axis(log_weight, order[:, 1:], np.where(np.isnan(shape), top[:, 1:], smoothed), axis=1)
+    return log_softmax(log_weight, axis=1), shape[:, 0]
+
+
+def _fit_pareto(excess: NDArray) -> tuple[NDArray, NDArray]:
+    """The shape and scale of a generalised Pareto for each sorted row, by averaging over a grid of their ratio."""
+    size = excess.shape[1]
+    steps, quartile = 30 + int(np.sqrt(size)), excess[:, int(size / 4 - 0.5), None]
+    grid = 1 / excess[:, -1:] + (1 - np.sqrt(steps / np.arange(0.5, steps))) / (3 * quartile)
+    shapes = np.column_stack([np.log1p(-ratio[:, None] * excess).mean(axis=1) for ratio in grid.T])
+    weight = softmax(size * (np.log(-grid / shapes) - shapes), axis=1)
+    ratio = (weight * grid).sum(axis=1, keepdims=True)
+    shape = np.log1p(-ratio * excess).mean(axis=1, keepdims=True)
+    return shape, -shape / ratio

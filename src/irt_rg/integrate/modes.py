@@ -53,7 +53,7 @@ def _climb(batch: Batch, prior: Normals) -> tuple[NDArray, NDArray]:
     traits, unused = _starts(batch, prior), np.zeros((len(batch), 1, 1, LANES), np.float32)
     for _ in range(_STEPS):
         found = batch.weigh(batch.at_centre(), traits[:, None], unused[:, 0], unused, newton=True).newton
-        slope, information = found[:, :, batch.calibration.tables.trait_row].swapaxes(0, 1)
+        slope, information = found.swapaxes(0, 1)
         for k in range(traits.shape[1]):
             pull = np.einsum("pj,pjm->pm", prior_precision[:, k], traits - prior.mean)
             step = (slope[:, k] - pull) / (information[:, k] + prior_precision[:, k, k, None])

@@ -3,15 +3,21 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
 from irt_rg.integrate.batch import Batch, Normals, Weights
+from irt_rg.integrate.kernel import LANES
 from irt_rg.integrate.modes import find_modes
 from irt_rg.integrate.noise import sobol_normals, subkeys
+from irt_rg.kernels.compiler import kernel
+from irt_rg.kernels.fastmath import log
+from irt_rg.kernels.lanes import load, store
+from irt_rg.model.maths import log_normal_density
+from irt_rg.model.population import log_density_over_normal
 
 # The components follow the modes, and the last is the prior. To bound the weights, a share of each is not
 # normal but a wider Student t with two degrees of freedom.
@@ -85,21 +91,80 @@ class Proposal:
     def weigh(self, points: Points, draws: NDArray, **options: bool) -> tuple[NDArray, Weights]:
         """The traits carried to `draws` (persons x sets), and what `Batch.weigh` gives for them.
 
-        A trait that the data determine moves with the origin of its scale, and one that they leave open
-        keeps its place in the population. Any such map is valid; this one keeps the weights even.
+        Any map is valid. This one keeps the weights even: it is exact if the likelihood is normal in the
+        traits, and moves only with the origins of their scales.
         """
-        batch = self.batch
-        centre, moved = batch.prior(batch.at_centre()), batch.prior(draws)
-        width = np.einsum("pc,pck->pk", self.shares[:, :-1], np.linalg.diagonal(self.components.root[:, :-1]))
-        openness = np.minimum(width[:, None] / np.linalg.diagonal(centre.root), 1)[..., None] ** 2
-        identity = np.eye(width.shape[-1], dtype=np.float32)
-        matrix = openness * (moved.root @ centre.inverse_root) + (1 - openness) * identity
-        shift = batch.calibration.origin[draws, :, None] - batch.calibration.origin[-1, :, None]
-        origin = openness * moved.mean + (1 - openness) * (centre.mean + shift)
-        traits = origin + matrix @ (points.traits - centre.mean)
-        log_density = points.log_density - np.log(np.linalg.diagonal(matrix)).sum(axis=-1, keepdims=True)
-        log_weight = batch.log_prior(moved, traits) - log_density
+        batch, shares = self.batch, self.shares[:, :-1] / (1 - _PRIOR_SHARE)
+        centre, modes = batch.prior(batch.at_centre())[:, 0], self.components[:, :-1]
+        mean = np.einsum("pc,pckl->pkl", shares, modes.mean)
+        spread = np.einsum("pc,pckl->pkl", shares, modes.covariance)
+        # The likelihood's information is what the posterior's exceeds the prior's by, in each direction.
+        variances, axes = np.linalg.eigh(centre.inverse_root @ spread @ centre.inverse_root.mT)
+        axes = axes.mT @ centre.inverse_root
+        information = axes.mT @ (np.maximum(1 / variances - 1, 0)[..., None] * axes)
+        precision = axes.mT @ axes + information
+        pull = precision @ mean - axes.mT @ axes @ centre.mean
+        root = np.linalg.cholesky(precision).astype(np.float32)
+        standard = root.mT[:, None] @ (points.traits - mean[:, None])
+        log_density = points.log_density - np.log(np.linalg.diagonal(root)).sum(axis=-1)[:, None, None]
+
+        moved, origin = batch.prior(draws), batch.calibration.origin
+        traits = np.empty((*draws.shape, *standard.shape[2:]), np.float32)
+        log_weight = np.empty((*draws.shape, standard.shape[3]), np.float32)
+        gap = origin[draws] - origin[-1] - moved.mean[..., 0]
+        given = information, pull[..., 0], gap, moved.mean[..., 0], moved.inverse_root, standard, log_density
+        _carry(*(np.require(x, np.float32, "CW") for x in given), traits, log_weight, np.zeros((5, 4)))
+        log_weight += log_density_over_normal(batch.calibration.model, traits[..., -1, :])
         return traits, batch.weigh(draws, traits, log_weight, points.noise, **options)
+
+
+@kernel
+def _carry(
+    information: Any,
+    pull: Any,
+    gap: Any,
+    prior_mean: Any,
+    inverse_root: Any,
+    standard: Any,
+    log_density: Any,
+    traits: Any,
+    log_weight: Any,
+    root: Any,
+) -> None:
+    """Turn `standard` points into those of the normal posterior under each prior, and weigh them by it.
+
+    `root` gets the Cholesky factor of the posterior's precision, and in a further row its mean times that.
+    """
+    size = traits.shape[2]
+    for p in range(len(traits)):
+        for s in range(traits.shape[1]):
+            inverse, out, own, scale = inverse_root[p, s], traits[p, s], s % standard.shape[1], 1.0
+            for k in range(size):
+                for j in range(k, size + 1):
+                    total = np.float64(information[p, j, k] if j < size else pull[p, k])
+                    for i in range(size):
+                        total += (
+                            inverse[i, j] * inverse[i, k] if j < size else information[p, k, i] * gap[p, s, i]
+                        )
+                    for i in range(k):
+                        total -= root[j, i] * root[k, i]
+                    root[j, k] = np.sqrt(total) if j == k else total / root[k, k]
+                scale *= inverse[k, k] / root[k, k]
+            for start in range(0, traits.shape[3], LANES):
+                weight = log(np.float32(scale)) - load(log_density[p, own, start:], LANES)
+                for k in range(size - 1, -1, -1):
+                    x = load(standard[p, own, k, start:], LANES) + np.float32(root[size, k])
+                    for j in range(k + 1, size):
+                        x -= np.float32(root[j, k]) * load(out[j, start:], LANES)
+                    store(out[k, start:], x / np.float32(root[k, k]))
+                for k in range(size - 1, -1, -1):
+                    deviation = load(out[k, start:], LANES)
+                    z = inverse[k, k] * deviation
+                    for j in range(k):
+                        z += inverse[k, j] * load(out[j, start:], LANES)
+                    weight += log_normal_density(z)
+                    store(out[k, start:], deviation + prior_mean[p, s, k])
+                store(log_weight[p, s, start:], weight)
 
 
 def fit_proposals(batch: Batch, keys: NDArray, points: int = 256) -> Iterator[tuple[Proposal, int]]:

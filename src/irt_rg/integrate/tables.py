@@ -24,7 +24,7 @@ _LONGEST_LOGIT = 40.0  # a rate that was rounded to 1 must keep finite odds
 class Tables(NamedTuple):
     """Draws first. A parameter that the model lacks has a value at which it does nothing.
 
-    Cells of one kind have the same item and outcome. A spare last kind is that of shared times.
+    Cells of one kind have the same item and outcome.
     """
 
     scores: NDArray  # items x scores: their log probabilities at an ability of 0
@@ -37,8 +37,7 @@ class Tables(NamedTuple):
     fixed: NDArray  # kinds x 2: log P(outcome) as far as no trait moves it, for a solver and for a guesser
     sd: NDArray  # of each testlet's gamma, then lambda; a spare last one is 0
     family: TimeFamily
-    trait_row: NDArray  # the position in TRAITS of each trait that the model has
-    behaviours: int
+    trait_place: NDArray  # where each of TRAITS stands among the model's, or NONE
     newton_steps: int  # to a testlet's mode; one is exact for normal times
 
 
@@ -51,7 +50,7 @@ class Entries(NamedTuple):
     block_lambda: NDArray
     block_testlet: NDArray  # its place among the person's testlets, or NONE
     cell: NDArray  # the index in `model.cells`; NONE for a shared time
-    kind: NDArray
+    kind: NDArray  # NONE where the behaviour can only be a solution
     item: NDArray
     page: NDArray
     score: NDArray
@@ -64,23 +63,23 @@ class Entries(NamedTuple):
 
 def tabulate(model: Model, draws: Values) -> tuple[Tables, NDArray]:
     """The tables, and each cell's kind."""
-    cells, test, n_draws = model.cells, model.test, len(draws["b"])
+    cells, test, n_draws, names = model.cells, model.test, len(draws["b"]), person_traits(model)
     values = draws | dict.fromkeys(TRAITS, np.zeros(model.n_persons))
     outcome = 4 * (cells.score.astype(np.int32) - MISSING) + 2 * cells.omitted + cells.timed
     example, kind = _examples(outcome * len(test.items) + cells.item)
     kinds = replace(model.on_cells(example), guess_covariates=None)
 
-    odds, fixed = np.zeros((2, n_draws, len(example) + 1, 2))
+    odds, fixed = np.zeros((2, n_draws, len(example), 2))
     rapid_times = np.zeros((n_draws, 2, 3))
     for k, behaviour in enumerate(model.behaviours):
-        odds[:, :-1, k] = np.exp(np.minimum(likelihood.propensity(kinds, values, behaviour), _LONGEST_LOGIT))
+        odds[..., k] = np.exp(np.minimum(likelihood.propensity(kinds, values, behaviour), _LONGEST_LOGIT))
         if model.has_guess_times:
             rapid_times[:, k] = _timing(likelihood.rapid_times(behaviour, values))[:, 0]
     if model.has_skips:
         for k, solves in enumerate((True, False)):
-            fixed[:, :-1, k] = likelihood.omission_log_probability(kinds, values, solves)
+            fixed[..., k] = likelihood.omission_log_probability(kinds, values, solves)
     if model.guesses:
-        fixed[:, :-1, 1] += kinds.log_chance
+        fixed[..., 1] += kinds.log_chance
 
     given = model.on_cells(_examples(cells.item)[0])
     scores = np.ones((n_draws, len(test.items), test.max_score.max() + 1))
@@ -105,8 +104,7 @@ def tabulate(model: Model, draws: Values) -> tuple[Tables, NDArray]:
     return Tables(
         **{name: np.array(table, np.float32, order="C") for name, table in tables.items()},
         family=blank_family(model.time_family),
-        trait_row=np.array([TRAITS.index(name) for name in person_traits(model)]),
-        behaviours=len(model.behaviours),
+        trait_place=np.array([names.index(name) if name in names else NONE for name in TRAITS]),
         newton_steps=2 if model.guesses or model.time_family is not LogNormal else 1,
     ), kind
 
@@ -146,7 +144,7 @@ def pack_entries(model: Model, kind: NDArray, counted: NDArray, persons: range) 
             in_testlet, testlets_before - testlets_before[person_start[person[heads]]], NONE
         ),
         cell=joined(own, NONE, np.intp),
-        kind=joined(kind[own], NONE, np.intp),
+        kind=joined(kind[own] if model.guesses else np.full(len(own), NONE), NONE, np.intp),
         item=joined(cells.item, 0, np.uint32),
         page=page[order].astype(np.uint32),
         score=joined(cells.score, MISSING, np.intp),

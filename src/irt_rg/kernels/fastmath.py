@@ -12,6 +12,7 @@ from numba import types
 from numba.extending import intrinsic, overload
 
 from irt_rg.kernels.compiler import SHARED_OPTIONS, inlined
+from irt_rg.kernels.lanes import Lanes
 from irt_rg.model import maths
 from irt_rg.model.maths import HALF, LOG_2, LOG_SQRT_2PI, ONE, TWO, ZERO, Real
 
@@ -27,38 +28,43 @@ _E0, _E1, _E2, _E3, _E4, _E5 = (
 # log x = 2 (s + s^3/3 + s^5/5 + ...), where s = (x - 1) / (x + 1).
 _L1, _L3, _L5, _L7 = (np.float32(2 / power) for power in (1, 3, 5, 7))
 
-_BITS = ir.IntType(32)
-_MANTISSA_BITS = _BITS(23)
-_SQRT_HALF_BITS = _BITS(int(np.float32(np.sqrt(0.5)).view(np.int32)))
+_MANTISSA_BITS, _SQRT_HALF_BITS = 23, int(np.float32(np.sqrt(0.5)).view(np.int32))
+
+
+def _real_and_bits(x: Any) -> tuple[Any, Any]:
+    """The Numba type that x is taken as, and the LLVM type of its bits."""
+    bits = ir.IntType(32)
+    return (x, ir.VectorType(bits, x.width)) if isinstance(x, Lanes) else (types.float32, bits)
 
 
 @intrinsic
 def _times_power_of_two(_: Any, x: Any, power: Any) -> Any:
     """x * 2^power, by adding to the exponent's bits. Numba's own integers would widen to 64 bits."""
+    real, bits = _real_and_bits(x)
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        exponent = builder.shl(builder.fptosi(arguments[1], _BITS), _MANTISSA_BITS)
-        return builder.bitcast(builder.add(builder.bitcast(arguments[0], _BITS), exponent), ir.FloatType())
+        exponent = builder.shl(builder.fptosi(arguments[1], bits), bits(_MANTISSA_BITS))
+        return builder.bitcast(builder.add(builder.bitcast(arguments[0], bits), exponent), arguments[0].type)
 
-    return types.float32(types.float32, types.float32), generate
+    return real(real, real), generate
 
 
 @intrinsic
 def _nearest_power_of_two(_: Any, x: Any) -> Any:
     """The n for which x / 2^n lies between sqrt(1/2) and sqrt(2)."""
+    real, bits = _real_and_bits(x)
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        above = builder.sub(builder.bitcast(arguments[0], _BITS), _SQRT_HALF_BITS)
-        return builder.sitofp(builder.ashr(above, _MANTISSA_BITS), ir.FloatType())
+        above = builder.sub(builder.bitcast(arguments[0], bits), bits(_SQRT_HALF_BITS))
+        return builder.sitofp(builder.ashr(above, bits(_MANTISSA_BITS)), arguments[0].type)
 
-    return types.float32(types.float32), generate
+    return real(real), generate
 
 
 @inlined
 def exp_below(x: Real, limit: Real) -> Real:
     """exp(x), with x held between -50 and `limit`."""
-    x = x if x < limit else limit
-    x = x if x > -EXP_LIMIT else -EXP_LIMIT
+    x = maths.maximum(maths.where(x < limit, x, limit), -EXP_LIMIT)
     power = np.rint(x * LOG2_E)
     r = x * LOG2_E - power
     square = r * r
@@ -88,7 +94,10 @@ def split_power(x: Real) -> tuple[Real, Real]:
 @inlined
 def log1p(x: Real) -> Real:
     power: Real = _nearest_power_of_two(ONE + x)  # type: ignore[call-arg]
-    return _log_near_one(x if power == ZERO else _times_power_of_two(ONE + x, -power) - ONE) + power * LOG_2
+    return (
+        _log_near_one(maths.where(power == ZERO, x, _times_power_of_two(ONE + x, -power) - ONE))
+        + power * LOG_2
+    )  # type: ignore[call-arg]
 
 
 @inlined
@@ -105,7 +114,7 @@ def _stand_in(function: Any, compiled: Any) -> None:
 for _name in ("exp", "log", "log1p"):
     _stand_in(getattr(maths, _name), globals()[_name].py_func)
 _stand_in(maths.where, lambda condition, chosen, otherwise: chosen if condition else otherwise)
-_stand_in(maths.maximum, lambda first, second: first if first > second else second)
+_stand_in(maths.maximum, lambda first, second: maths.where(first > second, first, second))
 _stand_in(maths.log_normal_density, lambda z: -HALF * z * z - LOG_SQRT_2PI)
 for _function in (maths.logistic, maths.log_add, maths.softplus, maths.log_normal_tail):
     _stand_in(_function, _function)
