@@ -187,7 +187,7 @@ def _psis(log_likelihood: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def _fit_pareto(excess: NDArray) -> tuple[NDArray, NDArray]:
-    """The shape and scale of a generalised Pareto for each sorted row, by averaging over a grid of their ratio."""
+    """Each sorted row's generalised Pareto shape and scale, by averaging over a grid of their ratio."""
     size = excess.shape[1]
     steps, quartile = 30 + int(np.sqrt(size)), excess[:, int(size / 4 - 0.5), None]
     grid = 1 / excess[:, -1:] + (1 - np.sqrt(steps / np.arange(0.5, steps))) / (3 * quartile)
