@@ -4,8 +4,8 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, logit
 
-from irt_rg.engines.native.graph import BELOW_LEAST, CONTIGUOUS, LINEAR, NORMAL
-from irt_rg.engines.native.graph_kernels import SOFTNESS
+from irt_rg.engines.native.graph import BELOW_LEAST, CONTIGUOUS, LINEAR, LOG_SPREAD, NORMAL
+from irt_rg.engines.native.graph_kernels import SOFTNESS, SPREAD_SOFTNESS
 from irt_rg.engines.native.translate import read_values
 from irt_rg.model.likelihood import log_likelihood
 from irt_rg.model.population import group_places, item_means, pooled_logit_mean, trait_covariance, trait_means
@@ -34,7 +34,8 @@ def log_density(target, centring, position):
 def unfold(target, centring, position):
     graph, vector = target.graph, target.hierarchy.builder.blank_values().astype(float)
     log_jacobian = 0.0
-    for node, (share, power, origin) in zip(graph.nodes, centring.tolist(), strict=True):
+    for node, origin in zip(graph.nodes, centring.log_sd.tolist(), strict=True):
+        share, power = (x[node["position"] :][: node["size"]].astype(float) for x in centring[:2])
         z = position[node["position"] :][: node["size"]]
         terms = [
             vector[factor] * vector[start + np.arange(n) if pool == CONTIGUOUS else graph.indices[pool:][:n]]
@@ -44,8 +45,11 @@ def unfold(target, centring, position):
             z = sum(terms)
         elif node["kind"] == NORMAL:
             log_stretch = -0.5 * np.log(power * np.exp(2 * (origin - vector[node["log_sd"]])) + 1 - power)
-            z = sum(terms) + np.exp(log_stretch) * (z - share * sum(terms))
-            log_jacobian += node["size"] * log_stretch
+            z = sum(terms) + np.exp(log_stretch) * (z - share * (sum(terms) + vector[node["anchor"]]))
+            log_jacobian += log_stretch.sum()
+        elif node["kind"] == LOG_SPREAD:
+            log_jacobian += np.log(expit(z) / np.logaddexp(0, z)).sum()
+            z = np.log(SPREAD_SOFTNESS * node["second"] * np.logaddexp(0, z))
         elif node["kind"] == BELOW_LEAST:
             log_jacobian += np.log(expit((terms[0].min() - z[0]) / SOFTNESS))
             z = -SOFTNESS * np.logaddexp(-z / SOFTNESS, -terms[0].min() / SOFTNESS)
@@ -76,6 +80,8 @@ def logit_beta(rate, prior):
 
 def variance_prior(model, name, variance):
     """The density of its log."""
+    if spread := getattr(getattr(model.priors, name), "log_normal_sd", None):
+        return stats.norm.logpdf(np.log(variance) / 2, spread.mean, spread.scale)
     if spread := model.priors.spread(name):
         return (stats.norm.logpdf(variance**0.5, spread.mean, spread.scale) + np.log(variance) / 2).sum()
     prior = model.priors.inverse_gamma(name)
@@ -155,13 +161,15 @@ def trait_prior(model, values):
     )
     residual = np.diag(np.linalg.cholesky(covariance)) ** 2
     total += (np.log(residual[:joint]) * np.arange(joint, 0, -1)).sum()  # Jacobian of the regressions
-    if "zeta" in model.traits and model.priors.spread("var_zeta"):  # in place of the inverse-Wishart's own
+    if "zeta" in model.traits and model.priors.var_zeta != "covariance":  # in place of the inverse-Wishart's own
         own = residual[joint - 1]
         total -= stats.invgamma.logpdf(own, (wishart.df + joint - 2) / 2, scale=wishart.scale / 2) + np.log(
             own
         )
         total += variance_prior(model, "var_zeta", own)
-    if model.has_quick_solutions:
+    if model.has_quick_solutions and "zeta" in model.traits:
+        np.testing.assert_allclose(residual[-1], residual[-2])
+    elif model.has_quick_solutions:
         total += variance_prior(model, "var_xi", residual[-1])
     total += sum(normal(model, name, values[name]) for name in {"effect_theta", "effect_tau"} & set(values))
     traits = np.column_stack([values[trait] for trait in model.traits]) - trait_means(model, values)

@@ -33,7 +33,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "priors": {
             "sd_pi": {"normal": {"sd": 1.0}},
             "untimed_pi_sd": "pooled",
-            "var_zeta": {"normal_sd": {"mean": 1.5, "sd": 1.0}},
+            "var_zeta": {"log_normal_sd": {"mean": 0.4, "sd": 0.5}},
             "var_gamma": {"normal_sd": {"sd": 1.0}},
             "var_lambda": {"normal_sd": {"sd": 0.5}},
         },

@@ -49,6 +49,12 @@ class SpreadPrior(Settings):
     normal_sd: Normal
 
 
+class LogSpreadPrior(Settings):
+    """For a variance: the log of its square root is normal, which keeps it away from 0."""
+
+    log_normal_sd: Normal
+
+
 class InverseGamma(Settings):
     shape: PositiveFloat
     scale: PositiveFloat
@@ -122,8 +128,8 @@ class Priors(Settings):
     effect_theta: CoefficientPrior = _unit_free(variance=10)
     effect_tau: CoefficientPrior = _unit_free(variance=10)
     covariance: InverseWishartPrior = InverseWishartPrior(inverse_wishart=InverseWishart())
-    var_zeta: Literal["covariance"] | SpreadPrior = "covariance"  # what theta and tau leave of it
-    var_xi: SpreadPrior = SpreadPrior(normal_sd=Normal(mean=1, sd=0.5))
+    var_zeta: Literal["covariance"] | LogSpreadPrior = "covariance"  # what theta and tau leave of it
+    var_xi: LogSpreadPrior = LogSpreadPrior(log_normal_sd=Normal(sd=0.5))  # unless `guessing: both` ties it
     var_gamma: InverseGammaPrior | SpreadPrior = _vague_variance()
     var_lambda: InverseGammaPrior | SpreadPrior = _vague_variance()
 

@@ -115,7 +115,8 @@ def parameters(model: Model) -> dict[str, Parameter]:
     for trait in traits:
         meaning = f"variance of {trait}" + (given if trait in ("theta", "tau") else "")
         meaning += ", within groups" if trait in model.random_effects else ""
-        prior = f"var_{trait}" if model.priors.spread(f"var_{trait}") else "covariance"
+        setting = "var_zeta" if trait == "xi" and "zeta" in traits else f"var_{trait}"
+        prior = setting if getattr(model.priors, setting, "covariance") != "covariance" else "covariance"
         add(trait != "theta" or not model.fixes_var_theta, f"var_{trait}", "", VARIANCE, meaning, prior)
     for name, pair in CORRELATIONS.items():
         meaning = f"correlation of {pair[0]} and {pair[1]}{given}"

@@ -57,9 +57,8 @@ def walker_at_start(model, rng):
     """At a dispersed point, with a random centring for every node."""
     walker = Walker(Target(model))
     write_values(walker.target.hierarchy, starting_values(model, rng), walker.current.values)
-    is_normal = walker.target.graph.nodes["kind"] == NORMAL
-    for field in ("mean", "power", "log_sd"):
-        walker.centring[field][is_normal] = rng.random(is_normal.sum())
+    for part in walker.centring:
+        part[:] = rng.random(len(part))
     walker.relink(walker.current)
     return walker
 

@@ -88,6 +88,6 @@ class NativeChain:
         return {
             **point.state._asdict(),
             **self._adaptation.still_needed(),
-            "centring": self._walker.centring.view(np.float32),
+            **self._walker.centring._asdict(),
             "statistics": self._counts,
         }

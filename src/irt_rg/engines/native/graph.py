@@ -18,18 +18,27 @@ LOG_POSITIVE_NORMAL = 2  # log x, for x ~ N(first, second^2) truncated at 0
 LOG_SD_INVERSE_GAMMA = 3  # log sd, for sd^2 ~ inverse-gamma(first, second)
 LOGIT_BETA = 4  # logit p, for p ~ Beta(first, second)
 BELOW_LEAST = 5  # N(first, second^2), truncated above at the least source of its one term
+FIXED_NORMAL = 6  # N(first, second^2)
+LOG_SPREAD = 7  # as LOG_POSITIVE_NORMAL, for an x that may well be near 0
 
 CONTIGUOUS = -1
 LANES = 8  # loops run over whole vectors of this many floats, so arrays end with that much to spare
 BLOCK_SIZE = 1024  # persons, few enough that their values and gradients stay in the fastest cache
 
-NODE = np.dtype(
-    [(name, np.int64) for name in ("kind", "start", "size", "position", "first_term", "last_term", "log_sd")]
+NODE: Any = np.dtype(
+    [(name, np.int64) for name in ("kind", "start", "size", "position", "first_term", "last_term")]
+    + [(name, np.int64) for name in ("log_sd", "anchor")]
     + [(name, np.float64) for name in ("first", "second")]
 )
 TERM = np.dtype([(name, np.int64) for name in ("coefficient", "source", "gather", "size")])
-# How a normal node is parameterised; see `graph_kernels`.
-CENTRING = np.dtype([(name, np.float32) for name in ("mean", "power", "log_sd")])
+
+
+class Centring(NamedTuple):
+    """How the normal nodes are parameterised; see `graph_kernels`."""
+
+    share: NDArray[np.float32]  # laid out like the position
+    power: NDArray[np.float32]
+    log_sd: NDArray[np.float32]  # by node
 
 
 class Graph(NamedTuple):
@@ -83,7 +92,7 @@ class GraphBuilder:
     def __init__(self) -> None:
         self._n_values = 0
         self.dimension = 0
-        self._nodes: list[tuple] = []
+        self._nodes: list[list] = []
         self._terms: list[tuple] = []
         self._indices = IndexPool()
         self._constants: list[tuple[Run, NDArray]] = []
@@ -100,14 +109,18 @@ class GraphBuilder:
     def fixed_prior(self, kind: int, precision: ArrayLike, prior: tuple[float, float], *terms: Term) -> Run:
         return self._sampled(kind, precision, list(terms), self.one, prior)
 
-    def normal(self, precision: ArrayLike, terms: list[Term], log_sd: int) -> Run:
-        return self._sampled(NORMAL, precision, terms, log_sd, (0.0, 0.0))
+    def normal(self, precision: ArrayLike, terms: list[Term], log_sd: int, anchor: Run | None = None) -> Run:
+        """`anchor` is a value that the likelihood sees only in a sum with this node's."""
+        run = self._sampled(NORMAL, precision, terms, log_sd, (0.0, 0.0))
+        if anchor:
+            self._nodes[-1][NODE.names.index("anchor")] = anchor.start
+        return run
 
     def linear(self, terms: list[Term]) -> Run:
         return self._add(LINEAR, len(terms[0][1]), terms, self.one, (0.0, 0.0))
 
     def graph(self) -> Graph:
-        return Graph(np.array(self._nodes, NODE), np.array(self._terms, TERM), self._indices.array())
+        return Graph(np.array(list(map(tuple, self._nodes)), NODE), np.array(self._terms, TERM), self._indices.array())
 
     def blank_values(self) -> NDArray[np.float32]:
         """A vector with the constants in place."""
@@ -135,7 +148,8 @@ class GraphBuilder:
         run = self._reserve(size)
         first = len(self._terms)
         self._terms += [(factor, *self._indices.add(sources), len(sources)) for factor, sources in terms]
-        self._nodes.append((kind, run.start, size, self.dimension, first, len(self._terms), log_sd, *prior))
+        places = (run.start, size, self.dimension, first, len(self._terms), log_sd, self.zeros)
+        self._nodes.append([kind, *places, *prior])
         return run
 
 

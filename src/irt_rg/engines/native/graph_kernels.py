@@ -1,13 +1,15 @@
 """Between the sampler's position and the model's values: the map, the log prior and their gradient.
 
-A normal node is partly centred (Papaspiliopoulos, Roberts and Skold; Gorinova, Moore and Hoffman):
+Each element of a normal node is partly centred (Papaspiliopoulos, Roberts and Skold; Gorinova, Moore and Hoffman):
 
-    value = mean + stretch * (position - centring.mean * mean)
-    stretch = (centring.power * (exp(centring.log_sd) / sd)^2 + 1 - centring.power)^(-1/2)
+    value = mean + stretch * (position - share * (mean + anchor))
+    stretch = (power * (usual sd / sd)^2 + 1 - power)^(-1/2)
 
-(1, 0) is the centred form, best where the data say much of each element, and (0, 1) the non-centred one.
-In between, the stretch follows sd^power near the usual SD and the SD itself near 0, so that there is no
-funnel. Any choice has the same posterior.
+A share and power of (1, 0) is the centred form, best where the data say much of the element, and (0, 1) the
+non-centred one. In between, the stretch follows sd^power near the usual SD and the SD itself near 0, so that
+there is no funnel. Any choice has the same posterior.
+
+A spread is the softplus of its position. On a log scale, one that may be 0 has a tail that chains get lost in.
 
 A bounded node, such as beta0, is a soft minimum of its position and its bound, so that it neither hits a
 wall near the bound nor depends on the bound when far from it.
@@ -22,18 +24,22 @@ from numpy.typing import NDArray
 from irt_rg.engines.native.graph import (
     BELOW_LEAST,
     CONTIGUOUS,
+    FIXED_NORMAL,
     LINEAR,
     LOG_POSITIVE_NORMAL,
     LOG_SD_INVERSE_GAMMA,
+    LOG_SPREAD,
     NORMAL,
+    Centring,
     Graph,
 )
 from irt_rg.kernels.compiler import inlined, kernel, viewer
-from irt_rg.kernels.fastmath import exp
+from irt_rg.kernels.fastmath import exp, log
 from irt_rg.kernels.vectors import add_scaled, clear, dot, gather, scatter_add, sum_of_squares
 from irt_rg.model.maths import ONE, TWO, ZERO, Real, logistic, softplus
 
 SOFTNESS = 0.5  # of a bound, in log seconds
+SPREAD_SOFTNESS = 0.2  # as a share of the prior's SD
 OUTSIDE_SUPPORT = -1e300
 
 
@@ -46,10 +52,9 @@ class State(NamedTuple):
 
 
 @kernel
-def link(graph: Graph, centring: NDArray, state: State, scratch: NDArray, from_position: bool) -> float:
-    """Derive the values from the position, or the position from the values; give the log Jacobian."""
+def link(graph: Graph, centring: Centring, state: State, scratch: NDArray, from_position: bool) -> None:
+    """Derive the values from the position, or the position from the values."""
     values = state.values
-    log_jacobian = 0.0
     for n in range(len(graph.nodes)):
         node = graph.nodes[n]
         value = values[node.start : node.start + node.size]
@@ -59,68 +64,78 @@ def link(graph: Graph, centring: NDArray, state: State, scratch: NDArray, from_p
         elif node.kind == NORMAL:
             deviation = state.deviations[node.position : node.position + node.size]
             _sum_terms(graph, node, values, deviation, scratch)
-            stretch, _ = _stretch(centring[n], values[node.log_sd])
-            log_jacobian += node.size * math.log(np.float64(stretch))
-            _link_normal(value, position, deviation, centring[n].mean, stretch, from_position)
+            _link_normal(_form(node, n, centring, values), value, position, deviation, from_position)
         elif node.kind == BELOW_LEAST:
             bound = values[_least_source(graph, node, values)]
-            if not from_position:
-                gap = max(np.float64(bound - value[0]), 1e-7) / SOFTNESS
-                position[0] = bound - SOFTNESS * (gap + math.log(-math.expm1(-gap)))
-            excess = softplus(np.float32((position[0] - bound) / SOFTNESS))
             if from_position:
-                value[0] = min(np.float32(position[0] - SOFTNESS * excess), bound)
-            log_jacobian -= excess
+                value[0] = bound - SOFTNESS * _softplus((bound - position[0]) / SOFTNESS)
+            else:
+                position[0] = bound - SOFTNESS * _inverse_softplus(max(bound - value[0], 1e-7) / SOFTNESS)
+        elif node.kind == LOG_SPREAD:
+            unit = SPREAD_SOFTNESS * node.second
+            for k in range(node.size):
+                if from_position:
+                    value[k] = math.log(unit * _softplus(position[k]))
+                else:
+                    position[k] = _inverse_softplus(math.exp(value[k]) / unit)
         else:
             source, target = (position, value) if from_position else (value, position)
             for k in range(node.size):
                 target[k] = source[k]
-    return log_jacobian
 
 
 @kernel
-def log_prior(graph: Graph, state: State) -> float:
-    """The log density of the values, up to a constant."""
+def log_prior(graph: Graph, centring: Centring, state: State) -> tuple[float, float]:
+    """The log density of the values, up to a constant, and the log Jacobian of their map from the position."""
     values = state.values
-    total = 0.0
+    total = log_jacobian = 0.0
     for n in range(len(graph.nodes)):
         node = graph.nodes[n]
+        position = state.position[node.position : node.position + node.size]
         if node.kind == NORMAL:
             squares = sum_of_squares(state.deviations[node.position : node.position + node.size])
             log_sd = np.float64(values[node.log_sd])
             total -= 0.5 * squares * math.exp(-2 * log_sd) + node.size * log_sd
+            _, power, ratio, _ = _form(node, n, centring, values)
+            for k in range(node.size):
+                log_jacobian -= 0.5 * np.float64(log(_inverse_square_stretch(power[k], ratio)))
         elif node.kind == BELOW_LEAST:
             bound = values[_least_source(graph, node, values)]
             if values[node.start] > bound:
-                return OUTSIDE_SUPPORT
+                return OUTSIDE_SUPPORT, 0.0
             total -= 0.5 * ((values[node.start] - node.first) / node.second) ** 2
             total -= math.log(_mass_below(node, bound))
+            log_jacobian -= _softplus((position[0] - bound) / SOFTNESS)
         elif node.kind != LINEAR:
-            for k in range(node.start, node.start + node.size):
-                total += _fixed_prior(node, values[k])[0]
-    return total
+            for k in range(node.size):
+                total += _fixed_prior(node, values[node.start + k])[0]
+                if node.kind == LOG_SPREAD:
+                    log_jacobian += math.log(log_spread_slope(position[k]))
+    return total, log_jacobian
 
 
 @inlined
 def pull_back(
-    graph: Graph, centring: NDArray, state: State, by_value: NDArray, by_position: NDArray, scratch: NDArray
+    graph: Graph, centring: Centring, state: State, by_value: NDArray, by_position: NDArray, scratch: NDArray
 ) -> None:
     """From the likelihood's gradient in the values, which is used up, to the posterior's in the position."""
     values = state.values
     for n in range(len(graph.nodes) - 1, -1, -1):
         node = graph.nodes[n]
         slope = by_value[node.start : node.start + node.size]
+        position = state.position[node.position : node.position + node.size]
         out = by_position[node.position : node.position + node.size]
         if node.kind == NORMAL:
             deviation = state.deviations[node.position : node.position + node.size]
-            by_value[node.log_sd] += _pull_back_normal(
-                slope, out, deviation, centring[n], values[node.log_sd]
-            )
+            form, precision = _form(node, n, centring, values), exp(-TWO * values[node.log_sd])
+            by_log_sd, by_anchor = _pull_back_normal(form, precision, slope, out, deviation)
+            by_value[node.log_sd] += by_log_sd
+            by_value[node.anchor] += by_anchor
         if node.kind == NORMAL or node.kind == LINEAR:
             _pull_back_terms(graph, node, values, slope, by_value, scratch)
         elif node.kind == BELOW_LEAST:
             least = _least_source(graph, node, values)
-            pressed = logistic(np.float32((state.position[node.position] - values[least]) / SOFTNESS))
+            pressed = logistic(np.float32((position[0] - values[least]) / SOFTNESS))
             total = slope[0] - (values[node.start] - node.first) / node.second**2
             out[0] = total * (1 - pressed) - pressed / SOFTNESS
             density = math.exp(-0.5 * ((values[least] - node.first) / node.second) ** 2)
@@ -129,47 +144,73 @@ def pull_back(
         else:
             for k in range(node.size):
                 out[k] = slope[k] + _fixed_prior(node, values[node.start + k])[1]
+            for k in range(node.size * (node.kind == LOG_SPREAD)):
+                out[k] = (out[k] - 1) * log_spread_slope(position[k]) + logistic(-position[k])
 
 
 @inlined
-def _stretch(centring: Any, log_sd: Real) -> tuple[Real, Real]:
-    """The stretch, and the derivative of its log in the log SD."""
-    from_prior = centring.power * exp(TWO * (centring.log_sd - log_sd))
-    precision = from_prior + (ONE - centring.power)
-    return ONE / np.sqrt(precision), from_prior / precision
+def _softplus(x: float) -> float:
+    """In float64, and exact however small it is."""
+    return max(x, 0.0) + math.log1p(math.exp(-abs(np.float64(x))))
 
 
 @inlined
-def _link_normal(
-    value: NDArray, position: NDArray, deviation: NDArray, share: Real, stretch: Real, from_position: bool
-) -> None:
+def _inverse_softplus(x: float) -> float:
+    return x + math.log(-math.expm1(-x))
+
+
+@kernel
+def log_spread_slope(position: Real) -> float:
+    """The derivative of a spread's log in its position."""
+    return math.exp(-_softplus(-position)) / _softplus(position)
+
+
+@viewer
+def _form(node: Any, n: int, centring: Centring, values: NDArray) -> tuple[NDArray, NDArray, Real, Real]:
+    """The shares and powers of a normal node, (usual sd / sd)^2, and its anchor."""
+    ratio = exp(TWO * (centring.log_sd[n] - values[node.log_sd]))
+    return centring.share[node.position :], centring.power[node.position :], ratio, values[node.anchor]
+
+
+@inlined
+def _inverse_square_stretch(power: Real, ratio: Real) -> Real:
+    return ONE + power * (ratio - ONE)
+
+
+@inlined
+def _link_normal(form: Any, value: NDArray, position: NDArray, deviation: NDArray, from_position: bool) -> None:
     """`deviation` arrives holding the mean."""
+    share, power, ratio, anchor = form
     if from_position:
         for k in range(len(value)):
-            mean = deviation[k]
-            deviation[k] = stretch * (position[k] - share * mean)
+            mean, stretch = deviation[k], ONE / np.sqrt(_inverse_square_stretch(power[k], ratio))
+            deviation[k] = stretch * (position[k] - share[k] * (mean + anchor))
             value[k] = mean + deviation[k]
     else:
         for k in range(len(value)):
-            mean = deviation[k]
+            mean, shrink = deviation[k], np.sqrt(_inverse_square_stretch(power[k], ratio))
             deviation[k] = value[k] - mean
-            position[k] = deviation[k] / stretch + share * mean
+            position[k] = deviation[k] * shrink + share[k] * (mean + anchor)
 
 
 @inlined
-def _pull_back_normal(slope: NDArray, out: NDArray, deviation: NDArray, centring: Any, log_sd: Real) -> Real:
-    """Turn `slope` into the gradient in the mean, and give the gradient in the log SD."""
-    precision = exp(-TWO * log_sd)
-    share = centring.mean
-    stretch, power = _stretch(centring, log_sd)
-    by_log_sd = ZERO
+def _pull_back_normal(
+    form: Any, precision: Real, slope: NDArray, out: NDArray, deviation: NDArray
+) -> tuple[Real, Real]:
+    """Turn `slope` into the gradient in the mean, and give those in the log SD and the anchor."""
+    share, power, ratio, _ = form
+    by_log_sd = by_anchor = ZERO
     for k in range(len(slope)):
+        stretch = ONE / np.sqrt(_inverse_square_stretch(power[k], ratio))
+        follows = power[k] * ratio * stretch * stretch  # the derivative of its log in the log SD
         pull = deviation[k] * precision
         by_deviation = slope[k] - pull
-        by_log_sd += deviation[k] * (power * by_deviation + pull) + (power - ONE)
+        by_log_sd += deviation[k] * (follows * by_deviation + pull) + (follows - ONE)
         out[k] = by_deviation * stretch
-        slope[k] -= share * out[k]
-    return by_log_sd
+        held = share[k] * out[k]
+        slope[k] -= held
+        by_anchor -= held
+    return by_log_sd, by_anchor
 
 
 @inlined
@@ -222,7 +263,10 @@ def _mass_below(node: Any, bound: Real) -> float:
 @inlined
 def _fixed_prior(node: Any, x: Real) -> tuple[float, float]:
     """The log density of one element on the scale that it is sampled on, and its derivative."""
-    if node.kind == LOG_POSITIVE_NORMAL:
+    if node.kind == FIXED_NORMAL:
+        score = (x - node.first) / node.second
+        return -0.5 * score * score, -score / node.second
+    if node.kind == LOG_POSITIVE_NORMAL or node.kind == LOG_SPREAD:
         positive = exp(x)
         score = (positive - node.first) / node.second
         return x - 0.5 * score * score, 1 - score * positive / node.second

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from irt_rg.config.priors import BetaPrior, InverseGammaPrior, SpreadPrior
+from irt_rg.config.priors import BetaPrior, InverseGammaPrior, LogSpreadPrior, SpreadPrior
 from irt_rg.engines.native.graph import (
     BELOW_LEAST,
+    FIXED_NORMAL,
     LOG_POSITIVE_NORMAL,
     LOG_SD_INVERSE_GAMMA,
+    LOG_SPREAD,
     LOGIT_BETA,
     GraphBuilder,
     Interleaved,
@@ -115,6 +117,10 @@ class Hierarchy:
         slower: list[int] = []  # each behaviour is no slower than the next
         for behaviour in reversed(model.behaviours):
             time, spread = rapid_priors(behaviour)
+            import os
+            if os.environ.get("SAME") and slower:
+                self.runs["beta0"], self.runs["alpha0"] = self.runs["beta_quick"], self.runs["alpha_quick"]
+                continue
             bounds = np.array([builder.constant(limit + np.log(behaviour.slowest)).start, *slower])
             self.runs[behaviour.location] = self._add_below(time, limit, bounds, count)
             slower = [self.runs[behaviour.location].start]
@@ -172,8 +178,11 @@ class Hierarchy:
         for k, trait in enumerate(model.traits):
             if trait == "theta" and model.fixes_var_theta:
                 spreads.append(builder.constant(0.0))
-            elif own := model.priors.spread(f"var_{trait}"):
-                spreads.append(builder.fixed_prior(LOG_POSITIVE_NORMAL, information, (own.mean, own.scale)))
+            elif trait == "xi" and "zeta" in model.traits:
+                spreads.append(builder.linear([(builder.one, spreads[-1].all())]))
+            elif isinstance(own := getattr(model.priors, f"var_{trait}", None), LogSpreadPrior):
+                moments = (own.log_normal_sd.mean, own.log_normal_sd.scale)
+                spreads.append(builder.fixed_prior(FIXED_NORMAL, information, moments))
             else:
                 prior = ((wishart.df - 1 + k) / 2, wishart.scale / 2)
                 spreads.append(builder.fixed_prior(LOG_SD_INVERSE_GAMMA, information, prior))
@@ -206,7 +215,9 @@ class Hierarchy:
             precision = (
                 1 + {"theta": SCORE_INFORMATION, "tau": TIME_INFORMATION}.get(trait, 0.1) * self._per_person
             )
-            run = self.runs[trait] = builder.normal(precision, terms, self.runs["trait_sd"].start + k)
+            # Few persons' propensities are known, and those only in a sum with the items'.
+            anchor = next((self._mean_of(self.runs[b.rate]) for b in model.behaviours if b.trait == trait), None)
+            run = self.runs[trait] = builder.normal(precision, terms, self.runs["trait_sd"].start + k, anchor)
             if fitted:
                 run = builder.linear([(builder.one, run.all()), (builder.constant(-1.0).start, fitted.all())])
             residuals.append(run)
@@ -242,7 +253,8 @@ class Hierarchy:
             kind, moments = LOG_SD_INVERSE_GAMMA, (prior.inverse_gamma.shape, prior.inverse_gamma.scale)
         else:
             normal = prior.normal_sd if isinstance(prior, SpreadPrior) else prior.normal
-            kind, moments = LOG_POSITIVE_NORMAL, (normal.mean, normal.scale)
+            kind = LOG_POSITIVE_NORMAL if name.startswith("alpha") else LOG_SPREAD
+            moments = (normal.mean, normal.scale)
         self.runs[name] = self.builder.fixed_prior(kind, precision, moments)
         return self.runs[name]
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.engines.native.blocks import block_scratch
-from irt_rg.engines.native.graph import CENTRING, Run
+from irt_rg.engines.native.graph import Centring, Run
 from irt_rg.engines.native.graph_kernels import State, link, log_prior
 from irt_rg.engines.native.hierarchy import Hierarchy
 from irt_rg.engines.native.layout import Packer
@@ -59,8 +59,8 @@ class Walker:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.current, self.proposal, self.spare = (self._blank_point() for _ in range(3))
-        self.centring = np.zeros(len(target.graph.nodes), CENTRING)
-        self.centring["mean"] = 1
+        sizes = (target.dimension, target.dimension, len(target.graph.nodes))
+        self.centring = Centring(*(np.zeros(size, np.float32) for size in sizes))
         sizes = (len(self.current.values), target.dimension, target.graph.nodes["size"].max())
         by_value, gradient, for_graph = (np.zeros(size, np.float32) for size in sizes)
         self.work = Workspace(by_value, gradient, for_graph, block_scratch())
@@ -68,8 +68,8 @@ class Walker:
 
     def relink(self, point: Point) -> None:
         """Update the position and the prior after a change to the values, or to the centring."""
-        point.log_jacobian = link(self.target.graph, self.centring, point.state, self.work.for_graph, False)
-        point.log_prior = log_prior(self.target.graph, point.state)
+        link(self.target.graph, self.centring, point.state, self.work.for_graph, False)
+        point.log_prior, point.log_jacobian = log_prior(self.target.graph, self.centring, point.state)
 
     def weigh(self, point: Point) -> None:
         """Update the likelihood."""
@@ -87,10 +87,10 @@ class Walker:
         """Follow a trajectory, changing `end` and `momentum`."""
         target = self.target
         end.state.position[:] = start.state.position
-        end.log_jacobian = integrate(
+        integrate(
             target.graph, target.data, self.centring, end.state, momentum, metric, kicks, drifts, self.work
         )
-        end.log_prior = log_prior(target.graph, end.state)
+        end.log_prior, end.log_jacobian = log_prior(target.graph, self.centring, end.state)
         self.weigh(end)
 
     def accept(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.graph import Graph
+from irt_rg.engines.native.graph import Centring, Graph
 from irt_rg.engines.native.graph_kernels import State, link, pull_back
 from irt_rg.engines.native.layout import Layout
 from irt_rg.engines.native.likelihood_kernels import add_gradient
@@ -38,26 +38,24 @@ class Workspace(NamedTuple):
 def integrate(
     graph: Graph,
     data: Layout,
-    centring: NDArray,
+    centring: Centring,
     state: State,
     momentum: NDArray,
     metric: Metric,
     kicks: NDArray,
     drifts: NDArray,
     work: Workspace,
-) -> float:
-    """Alternate the given kicks and drifts, in place, and give the log Jacobian at the end.
+) -> None:
+    """Alternate the given kicks and drifts, in place.
 
     Momenta are standard normal: the metric multiplies both updates.
     """
-    log_jacobian = 0.0
     for stage in range(len(kicks)):
-        log_jacobian = link(graph, centring, state, work.for_graph, _FROM_POSITION)
+        link(graph, centring, state, work.for_graph, _FROM_POSITION)
         clear(work.by_value)
         add_gradient(data, state.values, work.by_value, work.for_blocks)
         pull_back(graph, centring, state, work.by_value, work.gradient, work.for_graph)
         _kick_and_drift(state.position, momentum, work.gradient, metric, kicks[stage], drifts[stage])
-    return log_jacobian
 
 
 @inlined
