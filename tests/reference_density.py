@@ -124,12 +124,9 @@ def rapid_prior(model, values):
         bound = values["beta"][model.test.page_size == 1].min()
         return positive_normal(model, "alpha0", values) + below(model, "beta0", values["beta0"], bound)
     limit = np.log(model.rapid_seconds)
-    quick = values.get("beta_quick", np.inf) - limit
-    total = below(model, "guess_time", values["beta0"] - limit, min(0, quick))
+    total = below(model, "guess_time", values["beta0"] - limit, 0)
     total += below(model, "guess_spread", -np.log(values["alpha0"]), np.log(0.6))
     if model.has_quick_solutions:
-        total += below(model, "quick_time", quick, np.log(2))
-        total += below(model, "quick_spread", -np.log(values["alpha_quick"]), np.log(0.8))
         total += normal(model, "mu_quick", values["mu_quick"]) + positive_normal(model, "sd_quick", values)
         total += stats.norm.logpdf(logit(values["pi_quick"]), values["mu_quick"], values["sd_quick"]).sum()
     return total
@@ -161,15 +158,15 @@ def trait_prior(model, values):
     )
     residual = np.diag(np.linalg.cholesky(covariance)) ** 2
     total += (np.log(residual[:joint]) * np.arange(joint, 0, -1)).sum()  # Jacobian of the regressions
-    if "zeta" in model.traits and model.priors.var_zeta != "covariance":  # in place of the inverse-Wishart's own
+    if (
+        "zeta" in model.traits and model.priors.var_zeta != "covariance"
+    ):  # in place of the inverse-Wishart's own
         own = residual[joint - 1]
         total -= stats.invgamma.logpdf(own, (wishart.df + joint - 2) / 2, scale=wishart.scale / 2) + np.log(
             own
         )
         total += variance_prior(model, "var_zeta", own)
-    if model.has_quick_solutions and "zeta" in model.traits:
-        np.testing.assert_allclose(residual[-1], residual[-2])
-    elif model.has_quick_solutions:
+    if model.has_quick_solutions:
         total += variance_prior(model, "var_xi", residual[-1])
     total += sum(normal(model, name, values[name]) for name in {"effect_theta", "effect_tau"} & set(values))
     traits = np.column_stack([values[trait] for trait in model.traits]) - trait_means(model, values)

@@ -167,7 +167,7 @@ def test_a_random_effect_on_time_is_by_page(data):
 
 
 def test_random_effects_of_persons_run_over_persons(data):
-    cells = list_cells(data, True, intervals=False, skips=False, omitted_wrong=False)
+    cells = list_cells(data, True, intervals=False, omitted_wrong=False)
     guessing = guess_design(data, cells, "~ (1|kind) + (1|family)", data)
     assert guessing.matrix.shape == (len(cells.person), 0)
     assert guessing.groupings[0].index.tolist() == [1, 0, 0, 1, 0, 1]

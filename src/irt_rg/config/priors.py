@@ -107,13 +107,11 @@ class Priors(Settings):
     # With `rapid`: on log(median time / rapid limit), and on the log SD of log times.
     guess_time: NormalPrior = _normal(mean=-0.7, sd=0.6)
     guess_spread: NormalPrior = _normal(mean=-0.7, sd=0.25)
-    quick_time: NormalPrior = _normal(mean=-0.2, sd=0.6)
-    quick_spread: NormalPrior = _normal(mean=-0.6, sd=0.25)
     pi: Literal["pooled"] | BetaPrior = "pooled"
     mu_pi: NormalPrior = _normal(mean=-4, sd=2)
     sd_pi: NormalPrior = _normal(sd=0.5)
     untimed_pi_sd: PositiveFloat | Literal["pooled"] = 0.3
-    mu_quick: NormalPrior = _normal(mean=-7, sd=2)
+    mu_quick: NormalPrior = _normal(mean=-2, sd=2.5)
     sd_quick: NormalPrior = _normal(sd=0.5)
     p_skip: BetaPrior = BetaPrior(beta=(1, 1))
     p_omit: BetaPrior = BetaPrior(beta=(1, 9))
@@ -129,7 +127,7 @@ class Priors(Settings):
     effect_tau: CoefficientPrior = _unit_free(variance=10)
     covariance: InverseWishartPrior = InverseWishartPrior(inverse_wishart=InverseWishart())
     var_zeta: Literal["covariance"] | LogSpreadPrior = "covariance"  # what theta and tau leave of it
-    var_xi: LogSpreadPrior = LogSpreadPrior(log_normal_sd=Normal(sd=0.5))  # unless `guessing: both` ties it
+    var_xi: LogSpreadPrior = LogSpreadPrior(log_normal_sd=Normal(mean=0.4, sd=0.4))
     var_gamma: InverseGammaPrior | SpreadPrior = _vague_variance()
     var_lambda: InverseGammaPrior | SpreadPrior = _vague_variance()
 

@@ -1,7 +1,9 @@
 """The ways of responding. Each has a propensity, a time and a score.
 
-They are chosen in turn: a response is a guess or not; if not, a quick solution or not; and else a solution.
-A skip is the guess behaviour on a cell that was left blank, and so shares its propensity and its times.
+A response is a solution, or else it is rapid. A rapid one is a skip, a quick solution or a guess. These share
+one distribution of times, so that only the score tells a quick solution from a guess. Were the two free to
+differ in their times or to arise apart, one would take up whatever the other fits badly, scores or no scores.
+A skip is the guess behaviour on a cell that was left blank.
 """
 
 from dataclasses import dataclass
@@ -13,22 +15,18 @@ from irt_rg.data.dataset import Dataset
 
 @dataclass(frozen=True)
 class Behaviour:
-    """A rapid behaviour. Its log time is normal, whatever the person's speed and the item's length."""
+    """A rapid behaviour. Its log time is N(beta0, 1 / alpha0^2), whatever the person's speed."""
 
     name: str
     solves: bool  # whether its score is a solution's, or is at chance
     rate: str  # the items' and the persons' parts of its propensity
     trait: str
-    location: str  # of its log times, and their inverse SD
-    alpha: str
-    # Where it is rapid by definition: the most that its median may be, in rapid limits, and its SD.
-    slowest: float
-    widest: float
 
 
-GUESS = Behaviour("guess", False, "pi", "zeta", "beta0", "alpha0", slowest=1.0, widest=0.6)
-QUICK = Behaviour("quick", True, "pi_quick", "xi", "beta_quick", "alpha_quick", slowest=2.0, widest=0.8)
+GUESS = Behaviour("guess", False, "pi", "zeta")  # its propensity is that of any rapid response
+QUICK = Behaviour("quick", True, "pi_quick", "xi")  # and this one is within rapid answers
 
+WIDEST = 0.6  # the most that the SD of log times can be, where guesses are rapid by definition
 USUAL_SHARE, USUAL_RATIO = 0.8, 1.6  # this quantile of solution times is about so many times their median
 SHORT_ITEMS, LONG_ITEMS = 0.3, 0.1  # the limit as a share of the usual time, below and above these seconds:
 LIMIT_RANGE = (5.0, 10.0)

@@ -52,12 +52,12 @@ class Cells(PageTimes):
         return (self.score != MISSING) & ~self.omitted
 
 
-def list_cells(data: Dataset, use_times: bool, intervals: bool, skips: bool, omitted_wrong: bool) -> Cells:
+def list_cells(data: Dataset, use_times: bool, intervals: bool, omitted_wrong: bool) -> Cells:
     test = data.test
     observed = data.scores != MISSING
     if use_times and data.seconds is not None:
         observed |= np.isfinite(data.seconds)[:, test.item_page] & test.has_own_page
-    if data.omitted is not None and (skips or omitted_wrong):
+    if data.omitted is not None and omitted_wrong:
         observed |= data.omitted
     person, item = (index.astype(np.int32) for index in np.nonzero(observed))
     page, score = test.item_page.astype(np.int32)[item], data.scores[person, item]

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.model import likelihood
+from irt_rg.model.behaviours import QUICK
 from irt_rg.model.maths import logistic
 from irt_rg.model.specification import Model, Values
 
@@ -17,12 +18,11 @@ def draw_data(model: Model, values: Values, rng: np.random.Generator) -> tuple[D
     """New data in the places where `model.data` has any, and which of `model.cells` were guesses or skips."""
     cells, data = model.cells, model.data
     count = len(cells.item)
-    taken, guessed, chosen = np.zeros(count, bool), np.zeros(count, bool), {}
-    for behaviour in model.behaviours:
-        odds = likelihood.propensity(model, values, behaviour)
-        chosen[behaviour] = ~taken & (rng.random(count) < logistic(odds))
-        taken |= chosen[behaviour]
-        guessed |= chosen[behaviour] & (not behaviour.solves)
+    rapid = guessed = np.zeros(count, bool)
+    if model.guesses:
+        rapid = guessed = rng.random(count) < logistic(likelihood.propensity(model, values))
+    if model.has_quick_solutions:
+        guessed = rapid & (rng.random(count) >= logistic(likelihood.propensity(model, values, QUICK)))
 
     share = 1 - rng.random(count)
     score = likelihood.solution_scores(model, values).quantile(share)
@@ -30,11 +30,13 @@ def draw_data(model: Model, values: Values, rng: np.random.Generator) -> tuple[D
         score = np.where(guessed, likelihood.chance_scores(model).quantile(share), score)
     given = cells.answered
     if model.has_skips:
-        skip, omit = (likelihood.omission_rate(model, values, solves) for solves in (False, True))
-        rate = np.where(guessed, skip, omit * ((score == 0) | (model.settings.omissions == "missing")))
-        omitted, shown = np.zeros(data.scores.shape, bool), cells.answered | cells.omitted
-        omitted[cells.person, cells.item] = blank = shown & (rng.random(count) < rate)
-        data, given = replace(data, omitted=omitted), shown & ~blank
+        skip, omit = (likelihood.omission_rate(model, values, is_rapid) for is_rapid in (True, False))
+        rate = np.where(rapid, skip, omit * ((score == 0) | (model.settings.omissions == "missing")))
+        blank = np.where(model.may_be_skipped, rng.random(count) < rate, cells.omitted)
+        omitted = np.zeros(data.scores.shape, bool) if data.omitted is None else data.omitted.copy()
+        omitted[cells.person, cells.item] = blank
+        data, given = replace(data, omitted=omitted), (cells.answered | cells.omitted) & ~blank
+        guessed = guessed | (rapid & blank & model.may_be_skipped)
     scores = np.full_like(data.scores, MISSING)
     scores[cells.person, cells.item] = np.where(given, score, MISSING)
 
@@ -44,10 +46,10 @@ def draw_data(model: Model, values: Values, rng: np.random.Generator) -> tuple[D
         person, page = np.nonzero(np.isfinite(data.seconds))
         times = likelihood.solution_times(model, values, person, page)
         log_time[person, page] = times.from_normal(rng.standard_normal(len(page)))
-        for behaviour in model.behaviours if model.has_guess_times else ():
-            rapid = cells[chosen[behaviour] & cells.timed]
-            times = likelihood.rapid_times(behaviour, values)
-            log_time[rapid.person, rapid.page] = times.from_normal(rng.standard_normal(len(rapid.page)))
+        if model.has_guess_times:
+            fast = cells[rapid & cells.timed]
+            noise = rng.standard_normal(len(fast.page))
+            log_time[fast.person, fast.page] = likelihood.rapid_times(values).from_normal(noise)
         seconds = np.exp(log_time.clip(-LONGEST, LONGEST))
         if model.settings.intervals:
             seconds = data.clock.record(seconds, np.arange(seconds.shape[1]))

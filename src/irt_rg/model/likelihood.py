@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.data.dataset import NONE
-from irt_rg.model.behaviours import GUESS, Behaviour
+from irt_rg.model.behaviours import GUESS, QUICK, Behaviour
 from irt_rg.model.cells import PageTimes
-from irt_rg.model.maths import IMPOSSIBLE, LOG_SQRT_2PI, log_add, logistic, logit, softplus
+from irt_rg.model.maths import IMPOSSIBLE, log_add, logistic, logit, softplus
 from irt_rg.model.parameters import SHAPES
 from irt_rg.model.scores import Binary, Chance, PartialCredit, Scores
 from irt_rg.model.specification import Model, Values
@@ -56,13 +56,13 @@ def solution_times(model: Model, values: Values, person: NDArray, page: NDArray)
     return Times(time_family(model, values), _at(values["beta"], page) - speed, _at(values["alpha"], page))
 
 
-def rapid_times(behaviour: Behaviour, values: Values) -> Times:
-    location, alpha = (np.asarray(values[name])[..., None] for name in (behaviour.location, behaviour.alpha))
-    return Times(LogNormal(), location, alpha)
+def rapid_times(values: Values) -> Times:
+    """The distribution of a rapid response's log time."""
+    return Times(LogNormal(), *(np.asarray(values[name])[..., None] for name in ("beta0", "alpha0")))
 
 
 def propensity(model: Model, values: Values, behaviour: Behaviour = GUESS) -> NDArray:
-    """For each cell, the log odds of a behaviour against the later ones, before the cell's data are seen."""
+    """For each cell, the log odds of a rapid response or, for QUICK, of a quick solution among them."""
     cells, terms = model.cells, []
     if behaviour.rate in values:
         terms.append(_at(logit(values[behaviour.rate]), cells.item))
@@ -72,46 +72,40 @@ def propensity(model: Model, values: Values, behaviour: Behaviour = GUESS) -> ND
         # Not `@`, whose BLAS threads would compete with the chains.
         shift = np.einsum("...k,ck->...c", values["delta"], model.guess_covariates.within)
         terms.append(shift.astype(terms[0].dtype, copy=False))
-    odds = sum(terms[1:], terms[0])
-    return np.where(cells.timed, odds, IMPOSSIBLE) if behaviour.solves else odds  # only its time shows it
+    return sum(terms[1:], terms[0])
 
 
 def behaviour_log_priors(model: Model, values: Values) -> Values:
-    """For each cell, the log probability of each behaviour before the cell's data are seen."""
-    priors = {}
-    left = np.zeros(len(model.cells.item), np.result_type(values["theta"], np.float32))
-    for behaviour in model.behaviours:
-        odds = propensity(model, values, behaviour)
-        left = left - softplus(odds)
-        priors[behaviour.name] = left + odds
-    return {SOLUTION: left} | priors
+    """For each cell, the log probability of each behaviour before its time and score are seen."""
+    if not model.guesses:
+        return {SOLUTION: np.zeros(len(model.cells.item), np.result_type(values["theta"], np.float32))}
+    odds = propensity(model, values)
+    slow = -softplus(odds)
+    if not model.has_quick_solutions:
+        return {SOLUTION: slow, GUESS.name: slow + odds}
+    quick = np.where(model.cells.omitted & model.may_be_skipped, IMPOSSIBLE, propensity(model, values, QUICK))
+    guess = slow + odds - softplus(quick)
+    return {SOLUTION: slow, GUESS.name: guess, QUICK.name: guess + quick}
 
 
-def omission_rate(model: Model, values: Values, solves: bool) -> NDArray:
-    """For each cell of a model with skips, P(omitted): of a guess, or of a solution that may be omitted."""
-    return _at(values["p_omit" if solves else "p_skip"], model.cells.item)
-
-
-def omission_log_probability(model: Model, values: Values, solves: bool) -> NDArray:
-    """That of each cell's being left blank, or not, as it was."""
-    rate, cells = omission_rate(model, values, solves), model.cells
-    at_risk = model.may_be_omitted if solves else cells.answered
-    return np.log(np.where(cells.omitted, rate, 1 - rate * at_risk))
+def omission_rate(model: Model, values: Values, rapid: bool) -> NDArray:
+    """For each cell of a model with skips, P(blank): of a rapid response, or of a solution at risk of it."""
+    return _at(values["p_skip" if rapid else "p_omit"], model.cells.item)
 
 
 def behaviour_log_densities(model: Model, values: Values) -> tuple[Values, Values]:
     """For each cell and behaviour, log P(behaviour, data): with the cell's score left out, and with it."""
-    cells, unscored = model.cells, behaviour_log_priors(model, values)
-    if model.timed_items.any():
-        times = {b.name: rapid_times(b, values) for b in model.behaviours}
-        times[SOLUTION] = solution_times(model, values, cells.person, cells.page)
-        unscored = {name: prior + _time_log_density(times[name], cells) for name, prior in unscored.items()}
+    cells, priors = model.cells, behaviour_log_priors(model, values)
+    slow, *rapid = (
+        _unscored_log_density(model, values, rapid) for rapid in (False, True)[: 1 + model.guesses]
+    )
     solved = solution_scores(model, values).log_probability(cells.score)
-    solves = {SOLUTION: True} | {b.name: b.solves for b in model.behaviours}
-    if model.has_skips:
-        unscored = {k: x + omission_log_probability(model, values, solves[k]) for k, x in unscored.items()}
-    by_chance = model.log_chance.astype(solved.dtype) if model.guesses else None
-    scored = {name: x + (solved if solves[name] else by_chance) for name, x in unscored.items()}
+    unscored = {SOLUTION: priors[SOLUTION] + slow} | {
+        b.name: priors[b.name] + rapid[0] for b in model.behaviours
+    }
+    scored = {SOLUTION: unscored[SOLUTION] + solved}
+    for b in model.behaviours:
+        scored[b.name] = unscored[b.name] + (solved if b.solves else model.log_chance.astype(solved.dtype))
     return unscored, scored
 
 
@@ -153,25 +147,6 @@ def deviance_and_guesses(model: Model, values: Values) -> tuple[float, Values]:
     return -2 * float(_total(model, values, cells)), probabilities
 
 
-# OUTGOING: these go as soon as their last callers ask the families.
-__all__ = ["LOG_SQRT_2PI"]
-guess_logit = propensity
-
-
-def solution_logit(model: Model, values: Values) -> NDArray:
-    return solution_scores(model, values).logit  # type: ignore[attr-defined]
-
-
-def solution_log_time(model: Model, values: Values, person: NDArray, page: NDArray) -> NDArray:
-    return solution_times(model, values, person, page).location
-
-
-def class_log_densities(model: Model, values: Values, use_scores: bool = True) -> tuple[NDArray, NDArray]:
-    densities = behaviour_log_densities(model, values)[use_scores]
-    guess = densities.pop(GUESS.name)
-    return reduce(log_add, densities.values()), guess
-
-
 def _at(values: NDArray, index: NDArray) -> NDArray:
     return np.take(values, index, axis=-1)
 
@@ -183,6 +158,22 @@ def _trait_at(values: Values, trait: str, effect: str, person: NDArray, column: 
     alone = values[trait][..., None]
     rows = np.concatenate([alone, alone + values[effect]], axis=-1)
     return _at(rows.reshape(*rows.shape[:-2], -1), person * np.intp(rows.shape[-1]) + (column - NONE))
+
+
+def _unscored_log_density(model: Model, values: Values, rapid: bool) -> NDArray | float:
+    """For each cell, that of its time and of its being blank or not, for a rapid response or a solution."""
+    cells = model.cells
+    if not model.timed_items.any():
+        return 0.0
+    times = rapid_times(values) if rapid else solution_times(model, values, cells.person, cells.page)
+    density = _time_log_density(times, cells)
+    if model.has_skips:
+        rate, at_risk = (
+            omission_rate(model, values, rapid),
+            model.may_be_skipped if rapid else model.may_be_omitted,
+        )
+        density += np.log(np.where(cells.omitted & model.may_be_skipped, rate, 1 - rate * at_risk))
+    return density
 
 
 def _time_log_density(times: Times, seen: PageTimes) -> NDArray:

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.model.behaviours import Behaviour
 from irt_rg.model.maths import logistic, logit
 from irt_rg.model.specification import Model, Values
 
@@ -84,19 +83,18 @@ def parameters(model: Model) -> dict[str, Parameter]:
     add(model.has_step.any(), "step", "step", REAL, "a step's difficulty, less its item's b")
     add(bool(settings.discrimination), "a", "item", POSITIVE, "discrimination", own("a"))
     add(model.pools_slopes, "sd_a", "", POSITIVE, "SD of log a")
-    rate = "rate of guesses and skips" if model.has_skips else "guessing rate"
+    rapid = "rapid responses" if model.has_skips or quick else "guesses"
+    rate = "guessing rate" if rapid == "guesses" else f"rate of {rapid}"
     add(model.guesses_by_item, "pi", "item", SHARE, rate)
-    add(model.has_skips, "p_skip", "item", SHARE, "share of skips among guesses and skips")
+    add(model.has_skips, "p_skip", "item", SHARE, "share of skips among rapid responses")
     add(model.has_skips, "p_omit", "item", SHARE, "rate of considered omissions")
-    add(quick, "pi_quick", "item", SHARE, "share of solutions that are quick", None)
+    add(quick, "pi_quick", "item", SHARE, "share of quick solutions among rapid answers", None)
     add(settings.times, "beta", "page", REAL, "time intensity", own("beta"))
     add(settings.times, "alpha", "page", POSITIVE, "time discrimination")
     table += [SHAPES[name] for name in model.time_shape]
-    for behaviour in model.behaviours if model.has_guess_times else ():
-        whose = "quick solutions" if behaviour.solves else "guesses"
-        location, alpha = rapid_priors(behaviour) if settings.rapid else ("", "")
-        add(True, behaviour.location, "", REAL, f"time intensity of {whose}", location)
-        add(True, behaviour.alpha, "", POSITIVE, f"time discrimination of {whose}", alpha)
+    location, alpha = ("guess_time", "guess_spread") if settings.rapid else ("", "")
+    add(model.has_guess_times, "beta0", "", REAL, f"time intensity of {rapid}", location)
+    add(model.has_guess_times, "alpha0", "", POSITIVE, f"time discrimination of {rapid}", alpha)
     add(pooled, "mu_pi", "", REAL, "mean logit of guessing")
     add(pooled, "sd_pi", "", POSITIVE, "SD of the logit of pi")
     add(quick, "mu_quick", "", REAL, "mean logit of quick solutions")
@@ -115,8 +113,8 @@ def parameters(model: Model) -> dict[str, Parameter]:
     for trait in traits:
         meaning = f"variance of {trait}" + (given if trait in ("theta", "tau") else "")
         meaning += ", within groups" if trait in model.random_effects else ""
-        setting = "var_zeta" if trait == "xi" and "zeta" in traits else f"var_{trait}"
-        prior = setting if getattr(model.priors, setting, "covariance") != "covariance" else "covariance"
+        own_prior = getattr(model.priors, f"var_{trait}", "covariance") != "covariance"
+        prior = f"var_{trait}" if own_prior else "covariance"
         add(trait != "theta" or not model.fixes_var_theta, f"var_{trait}", "", VARIANCE, meaning, prior)
     for name, pair in CORRELATIONS.items():
         meaning = f"correlation of {pair[0]} and {pair[1]}{given}"
@@ -144,11 +142,6 @@ def parameters(model: Model) -> dict[str, Parameter]:
     add("gamma" in effects, "gamma", "person gamma_testlet", REAL, "testlet effect on ability", None)
     add("lambda" in effects, "lambda", "person lambda_testlet", REAL, "testlet effect on speed", None)
     return {parameter.name: parameter for parameter in table}
-
-
-def rapid_priors(behaviour: Behaviour) -> tuple[str, str]:
-    """The priors of a rapid behaviour's log median time, less that of the limit, and of its log SD."""
-    return f"{behaviour.name}_time", f"{behaviour.name}_spread"
 
 
 def coordinates(model: Model) -> dict[str, tuple[str, ...]]:

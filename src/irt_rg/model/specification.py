@@ -144,7 +144,7 @@ class Model:
 
     @property
     def behaviours(self) -> tuple[Behaviour, ...]:
-        """Those besides the solution, in the order in which they are chosen."""
+        """Those besides the solution."""
         return (GUESS,) * self.guesses + (QUICK,) * self.has_quick_solutions
 
     @cached_property
@@ -159,15 +159,21 @@ class Model:
         return (np.arange(top.max()) < top) & (top > 1)
 
     @cached_property
+    def may_be_skipped(self) -> NDArray[np.bool_]:
+        """The cells whose being blank or not is modelled. Without a time, a skip is like any omission."""
+        return (self.cells.answered | self.cells.omitted) & self.cells.timed & self.has_skips
+
+    @cached_property
     def may_be_omitted(self) -> NDArray[np.bool_]:
         """The answered cells that a solver might have left blank: the wrong ones, if a blank is wrong."""
-        return self.cells.answered & ((self.cells.score == 0) | (self.settings.omissions == "missing"))
+        at_risk = (self.cells.score == 0) | (self.settings.omissions == "missing")
+        return self.may_be_skipped & self.cells.answered & at_risk
 
     @cached_property
     def log_chance(self) -> NDArray[np.float64]:
         """For each cell, the log probability of its score, were it a guess. A skip has no score."""
         cells, test = self.cells, self.test
-        score = np.where(cells.omitted & self.has_skips, MISSING, cells.score)
+        score = np.where(cells.omitted & self.may_be_skipped, MISSING, cells.score)
         by_item = Chance(test.chance, test.max_score)
         scores = range(test.max_score.max() + 1)
         table = [by_item.log_probability(np.full(len(test.items), k)) for k in (*scores, MISSING)]
@@ -263,8 +269,8 @@ def build_model(data: Dataset, settings: ModelSettings, reference: Model | None 
     if settings.moderated or settings.min_effort:
         moderation = moderate(data, settings, known)
         data = moderation.data
-    skips = settings.skips and settings.guessing != "none" and known.omitted is not None
-    cells = list_cells(data, settings.times, settings.intervals, skips, settings.omissions == "wrong")
+    skips = settings.skips and settings.times and settings.guessing != "none" and known.omitted is not None
+    cells = list_cells(data, settings.times, settings.intervals, settings.omissions == "wrong")
     regressions = reference.regressions if reference else _regressions(data, settings)
     groupings = {target: regression.design.groupings for target, regression in regressions.items()}
     person_covariates = guess_covariates = None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from irt_rg.model.behaviours import WIDEST
 from irt_rg.model.maths import logistic, logit
 from irt_rg.model.parameters import CORRELATIONS, coordinates, parameters
 from irt_rg.model.population import draw_groups, item_means
@@ -76,10 +77,8 @@ def starting_values(model: Model, rng: np.random.Generator) -> Values:
     if model.guesses:
         values |= _propensities(model, rapid, scatter)
     if model.has_guess_times and model.settings.rapid:
-        for behaviour in model.behaviours:
-            slowest = np.log(behaviour.slowest * model.rapid_seconds)
-            values[behaviour.location] = np.asarray(slowest - rng.uniform(0.4, 0.9))
-            values[behaviour.alpha] = np.asarray(rng.uniform(1.15, 1.5) / behaviour.widest)
+        values["beta0"] = np.asarray(np.log(model.rapid_seconds) - rng.uniform(0.4, 0.9))
+        values["alpha0"] = np.asarray(rng.uniform(1.15, 1.5) / WIDEST)
     elif model.has_guess_times:
         bound = values["beta"][model.test.page_size == 1].min()
         fast = np.quantile(cells.log_time[cells.timed], 0.03) if cells.timed.any() else bound
@@ -96,7 +95,7 @@ def _propensities(model: Model, rapid: NDArray, scatter: Callable[..., NDArray])
     logits = logit((count + 2 * overall) / (met + 2))
     values = {"mu_pi": scatter(logits.mean() if model.guesses_by_person else logit(overall), 0.3)}
     values["zeta"] = scatter(logits - logits.mean() * model.guesses_by_item, 0.5)
-    values["mu_quick"], values["xi"] = scatter(-6.0, 0.5), scatter(np.zeros(model.n_persons), 1.0)
+    values["mu_quick"], values["xi"] = scatter(-2.0, 1.0), scatter(np.zeros(model.n_persons), 1.0)
     omitted = (np.bincount(cells.item, cells.omitted, n_items) + 1) / (
         np.bincount(cells.item, minlength=n_items) + 10
     )

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from reference_density import log_density
 
 from irt_rg.engines.native import layout
-from irt_rg.engines.native.graph import NORMAL
 from irt_rg.engines.native.target import Target, Walker
 from irt_rg.engines.native.trajectory import Metric
 from irt_rg.engines.native.translate import read_values, write_values

@@ -12,10 +12,9 @@ from irt_rg.kernels.vectors import add_scaled, clear, gather, scatter_add
 from irt_rg.model.maths import ONE
 
 # Rows of the scratch space, after those that hold gathered values and their gradients.
-SOLUTION, GUESS, QUICK, QUICK_EXCESS, OFFSET, PRIOR_ODDS, ODDS_WRONG = range(2 * ROLES, 2 * ROLES + 7)
-INTERVAL_SPEED, INTERVAL_VALUE, NORMALISER, SURVIVAL, GUESS_EXCESS, ONES = range(
-    ODDS_WRONG + 1, ODDS_WRONG + 7
-)
+SOLUTION, RAPID, QUICK, QUICK_PRIOR, OFFSET, PRIOR_ODDS, ODDS_WRONG = range(2 * ROLES, 2 * ROLES + 7)
+OF_SOLUTION, OF_GUESS, INTERVAL_SPEED, INTERVAL_VALUE = range(ODDS_WRONG + 1, ODDS_WRONG + 5)
+NORMALISER, SURVIVAL, EXCESS, ONES = range(INTERVAL_VALUE + 1, INTERVAL_VALUE + 5)
 
 
 class Persons(NamedTuple):

@@ -8,49 +8,39 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.native.blocks import (
-    GUESS,
-    INTERVAL_SPEED,
-    INTERVAL_VALUE,
-    NORMALISER,
-    QUICK,
-    QUICK_EXCESS,
-    SOLUTION,
-    SURVIVAL,
-)
+from irt_rg.engines.native.blocks import INTERVAL_SPEED, INTERVAL_VALUE, NORMALISER, SURVIVAL
 from irt_rg.engines.native.layout import AT_RISK, OMITTED, Layout, whole_vectors
 from irt_rg.kernels.compiler import inlined
 from irt_rg.kernels.families import interval_slopes, shaped
-from irt_rg.kernels.fastmath import exp, exp_below, log
+from irt_rg.kernels.fastmath import exp
 from irt_rg.kernels.vectors import clear, gather, scatter_add
 from irt_rg.model.maths import IMPOSSIBLE, ONE, ZERO, Real, log_add, logistic, softplus
 from irt_rg.model.times import LogNormal, log_between
 
 
 @inlined
-def weigh_factors(data: Layout, row: Any, values: NDArray, persons: Any, scratch: NDArray) -> None:
-    """Set the rows SOLUTION and GUESS to the log of every factor but a binary score.
-
-    SOLUTION covers quick solutions too, whose share of it is left in QUICK.
-    """
-    size = len(persons.speed)
-    solution, guess = scratch[SOLUTION][:size], scratch[GUESS][:size]
+def weigh_unscored(
+    data: Layout,
+    row: Any,
+    values: NDArray,
+    speed: NDArray,
+    solution: NDArray,
+    rapid: NDArray,
+    scratch: NDArray,
+) -> None:
+    """Set the log densities of the times and of being blank or not, for a solution and a rapid response."""
     if row.has_times:
-        family = shaped(data.family, values[data.shape :])
-        _weigh_times(data, row, family, values, row.timing, persons.speed, solution, scratch)
-        for k in range(data.n_rapid * row.mixed):
-            _weigh_times(
-                data, row, LogNormal(ZERO), values, data.rapid[k], None, scratch[GUESS + k][:size], scratch
-            )
-        if row.mixed and data.n_rapid > 1:
-            _join_quick(values[row.logit_quick], persons.xi, solution, scratch[QUICK], scratch[QUICK_EXCESS])
+        _weigh_times(
+            data, row, shaped(data.family, values[data.shape :]), values, row.timing, speed, solution, scratch
+        )
     else:
         clear(solution)
-        clear(guess)
-    if row.steps > 1:
-        _weigh_partial_credit(data, row, values, persons.ability, scratch)
-    if data.has_skips and row.mixed:
-        _weigh_omissions(data, row, values, solution, guess)
+    if row.has_times and row.mixed:
+        _weigh_times(data, row, LogNormal(ZERO), values, data.rapid, None, rapid, scratch)
+        if data.has_skips:
+            _weigh_omissions(data, row, values, solution, rapid)
+    else:
+        clear(rapid)
 
 
 @inlined
@@ -150,36 +140,16 @@ def _gather_speeds(out: NDArray, count: int, speed: Any, slots: NDArray) -> None
 
 
 @inlined
-def _join_quick(level: Real, xi: NDArray, solution: NDArray, quick: NDArray, excess: NDArray) -> None:
-    """`excess` gets the quick solutions' share less its prior value, which is 0 where there is no time."""
-    for k in range(len(solution)):
-        excess[k] = ONE / (ONE + exp(level + xi[k]))
-    for k in range(len(solution)):
-        slow, fast = solution[k], quick[k] + (level + xi[k])
-        lesser = exp_below(-abs(fast - slow), ZERO)
-        solution[k] = (fast if fast > slow else slow) + log((ONE + lesser) * excess[k])
-        quick[k] = (ONE if fast > slow else lesser) / (ONE + lesser)
-        excess[k] += quick[k] - ONE
-
-
-@inlined
-def quick_gradient(row: Any, solved: NDArray, slopes: NDArray, by_xi: NDArray, scratch: NDArray) -> None:
-    """That of the propensity. The quick solutions' probability moves from `solved` to QUICK."""
-    quick, excess, total = scratch[QUICK], scratch[QUICK_EXCESS], ZERO
-    for k in range(len(solved)):
-        by_xi[k] += solved[k] * excess[k]
-        total += solved[k] * excess[k]
-    for k in range(len(solved)):
-        quick[k] *= solved[k]
-        solved[k] -= quick[k]
-    slopes[row.logit_quick] += total
-
-
-@inlined
-def _weigh_partial_credit(
-    data: Layout, row: Any, values: NDArray, ability: NDArray, scratch: NDArray
+def weigh_partial_credit(
+    data: Layout,
+    row: Any,
+    values: NDArray,
+    ability: NDArray,
+    solution: NDArray,
+    guess: NDArray,
+    scratch: NDArray,
 ) -> None:
-    codes, solution, guess = data.sign[row.start :], scratch[SOLUTION], scratch[GUESS]
+    codes = data.sign[row.start :]
     normaliser, a, hurdle = scratch[NORMALISER][: len(ability)], exp(values[row.log_a]), ZERO
     clear(normaliser)
     for step in range(row.steps):

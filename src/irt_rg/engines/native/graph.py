@@ -120,7 +120,9 @@ class GraphBuilder:
         return self._add(LINEAR, len(terms[0][1]), terms, self.one, (0.0, 0.0))
 
     def graph(self) -> Graph:
-        return Graph(np.array(list(map(tuple, self._nodes)), NODE), np.array(self._terms, TERM), self._indices.array())
+        return Graph(
+            np.array(list(map(tuple, self._nodes)), NODE), np.array(self._terms, TERM), self._indices.array()
+        )
 
     def blank_values(self) -> NDArray[np.float32]:
         """A vector with the constants in place."""

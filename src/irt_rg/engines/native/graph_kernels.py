@@ -1,6 +1,6 @@
 """Between the sampler's position and the model's values: the map, the log prior and their gradient.
 
-Each element of a normal node is partly centred (Papaspiliopoulos, Roberts and Skold; Gorinova, Moore and Hoffman):
+A normal element is partly centred (Papaspiliopoulos, Roberts and Skold; Gorinova, Moore and Hoffman):
 
     value = mean + stretch * (position - share * (mean + anchor))
     stretch = (power * (usual sd / sd)^2 + 1 - power)^(-1/2)
@@ -9,7 +9,7 @@ A share and power of (1, 0) is the centred form, best where the data say much of
 non-centred one. In between, the stretch follows sd^power near the usual SD and the SD itself near 0, so that
 there is no funnel. Any choice has the same posterior.
 
-A spread is the softplus of its position. On a log scale, one that may be 0 has a tail that chains get lost in.
+A spread is the softplus of its position. On a log scale, one that may be 0 has a tail that traps chains.
 
 A bounded node, such as beta0, is a soft minimum of its position and its bound, so that it neither hits a
 wall near the bound nor depends on the bound when far from it.
@@ -86,7 +86,7 @@ def link(graph: Graph, centring: Centring, state: State, scratch: NDArray, from_
 
 @kernel
 def log_prior(graph: Graph, centring: Centring, state: State) -> tuple[float, float]:
-    """The log density of the values, up to a constant, and the log Jacobian of their map from the position."""
+    """The log density of the values, up to a constant, and the log Jacobian of the map to them."""
     values = state.values
     total = log_jacobian = 0.0
     for n in range(len(graph.nodes)):
@@ -178,7 +178,9 @@ def _inverse_square_stretch(power: Real, ratio: Real) -> Real:
 
 
 @inlined
-def _link_normal(form: Any, value: NDArray, position: NDArray, deviation: NDArray, from_position: bool) -> None:
+def _link_normal(
+    form: Any, value: NDArray, position: NDArray, deviation: NDArray, from_position: bool
+) -> None:
     """`deviation` arrives holding the mean."""
     share, power, ratio, anchor = form
     if from_position:

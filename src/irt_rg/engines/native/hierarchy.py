@@ -18,7 +18,8 @@ from irt_rg.engines.native.graph import (
     Run,
     Term,
 )
-from irt_rg.model.parameters import REAL, parameters, rapid_priors
+from irt_rg.model.behaviours import WIDEST
+from irt_rg.model.parameters import REAL, parameters
 from irt_rg.model.specification import Model
 
 # Rough information in one observation, for the first guess at the metric.
@@ -114,19 +115,10 @@ class Hierarchy:
             self._add_prior("alpha0", 4 * count)
             return
         limit, builder = np.log(model.rapid_seconds), self.builder
-        slower: list[int] = []  # each behaviour is no slower than the next
-        for behaviour in reversed(model.behaviours):
-            time, spread = rapid_priors(behaviour)
-            import os
-            if os.environ.get("SAME") and slower:
-                self.runs["beta0"], self.runs["alpha0"] = self.runs["beta_quick"], self.runs["alpha_quick"]
-                continue
-            bounds = np.array([builder.constant(limit + np.log(behaviour.slowest)).start, *slower])
-            self.runs[behaviour.location] = self._add_below(time, limit, bounds, count)
-            slower = [self.runs[behaviour.location].start]
-            log_sd = self._add_below(spread, 0.0, builder.constant(np.log(behaviour.widest)).all(), count)
-            self.runs[behaviour.alpha] = builder.linear([(builder.constant(-1.0).start, log_sd.all())])
-            self.sources[behaviour.alpha] = (log_sd, -1)
+        self.runs["beta0"] = self._add_below("guess_time", limit, builder.constant(limit).all(), count)
+        log_sd = self._add_below("guess_spread", 0.0, builder.constant(np.log(WIDEST)).all(), count)
+        self.runs["alpha0"] = builder.linear([(builder.constant(-1.0).start, log_sd.all())])
+        self.sources["alpha0"] = (log_sd, -1)
 
     def _add_propensities(self) -> None:
         model, builder = self.model, self.builder
@@ -146,7 +138,9 @@ class Hierarchy:
             self._add_prior("p_omit", per_rate)
         if model.has_quick_solutions:
             level, spread = (self._add_prior(name, 2.0 * n_items) for name in ("mu_quick", "sd_quick"))
-            self.runs["pi_quick"] = builder.normal(per_rate, [self._around(level, n_items)], spread.start)
+            self.runs["pi_quick"] = builder.normal(
+                np.full(n_items, 4.0), [self._around(level, n_items)], spread.start
+            )
 
     def _add_guess_rates(self, name: str, counts: NDArray) -> None:
         model, builder = self.model, self.builder
@@ -178,8 +172,6 @@ class Hierarchy:
         for k, trait in enumerate(model.traits):
             if trait == "theta" and model.fixes_var_theta:
                 spreads.append(builder.constant(0.0))
-            elif trait == "xi" and "zeta" in model.traits:
-                spreads.append(builder.linear([(builder.one, spreads[-1].all())]))
             elif isinstance(own := getattr(model.priors, f"var_{trait}", None), LogSpreadPrior):
                 moments = (own.log_normal_sd.mean, own.log_normal_sd.scale)
                 spreads.append(builder.fixed_prior(FIXED_NORMAL, information, moments))
@@ -216,7 +208,9 @@ class Hierarchy:
                 1 + {"theta": SCORE_INFORMATION, "tau": TIME_INFORMATION}.get(trait, 0.1) * self._per_person
             )
             # Few persons' propensities are known, and those only in a sum with the items'.
-            anchor = next((self._mean_of(self.runs[b.rate]) for b in model.behaviours if b.trait == trait), None)
+            anchor = next(
+                (self._mean_of(self.runs[b.rate]) for b in model.behaviours if b.trait == trait), None
+            )
             run = self.runs[trait] = builder.normal(precision, terms, self.runs["trait_sd"].start + k, anchor)
             if fitted:
                 run = builder.linear([(builder.one, run.all()), (builder.constant(-1.0).start, fitted.all())])

@@ -57,10 +57,10 @@ class Layout(NamedTuple):
     bounds: NDArray[np.float32]
     family: Any
     shape: int
-    rapid: NDArray[np.int64]  # each rapid behaviour's location and log alpha
-    n_rapid: int
+    rapid: NDArray[np.int64]  # beta0 and log alpha0
     delta: int
     has_zeta: bool
+    has_quick: bool
     has_a: bool
     has_skips: bool
     omitted_wrong: bool
@@ -97,9 +97,6 @@ class Packer:
 
     def layout(self) -> Layout:
         model, shape = self._model, self._hierarchy.shape
-        rapid = [
-            [self._place(b.location), self._place(b.alpha)] for b in model.behaviours if model.has_guess_times
-        ]
         log_time = self._joined("log_time", np.float32)
         return Layout(
             np.array(self._blocks, BLOCK),
@@ -114,10 +111,10 @@ class Packer:
             self._joined("bounds", np.float32, 2),
             blank_family(model.time_family),
             shape.start if shape else self._place(""),
-            np.array(rapid, np.int64).reshape(-1, 2),
-            len(rapid),
+            np.array([self._place("beta0"), self._place("alpha0")]),
             self._place("delta"),
             model.guesses_by_person,
+            model.has_quick_solutions,
             bool(model.settings.discrimination),
             model.has_skips,
             model.settings.omissions == "wrong",
@@ -196,8 +193,8 @@ class Packer:
         if model.has_skips:
             codes = np.zeros(len(rows))
             if isinstance(seen, Cells):
-                kinds = [seen.omitted, model.may_be_omitted[rows], seen.answered]
-                codes = np.select(kinds, [OMITTED, AT_RISK, ANSWERED])
+                kinds = [seen.omitted, model.may_be_omitted[rows]]
+                codes = np.select(kinds, [OMITTED, AT_RISK], ANSWERED) * model.may_be_skipped[rows]
             add("attempt", codes)
         if covariates := model.guess_covariates:
             within = covariates.within[rows] if is_item else np.zeros((len(rows), len(covariates.names)))

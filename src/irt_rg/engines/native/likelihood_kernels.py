@@ -12,26 +12,31 @@ from numpy.typing import NDArray
 
 from irt_rg.engines.native import factors
 from irt_rg.engines.native.blocks import (
-    GUESS,
-    GUESS_EXCESS,
+    EXCESS,
     ODDS_WRONG,
+    OF_GUESS,
+    OF_SOLUTION,
     ONES,
     PRIOR_ODDS,
+    QUICK,
+    QUICK_PRIOR,
+    RAPID,
     SOLUTION,
     close_block,
     guess_offset,
     open_block,
 )
 from irt_rg.engines.native.factors import by_score
-from irt_rg.engines.native.layout import Layout
-from irt_rg.kernels.compiler import inlined, kernel
+from irt_rg.engines.native.layout import OMITTED, Layout
+from irt_rg.kernels.compiler import inlined, kernel, viewer
 from irt_rg.kernels.families import shaped
 from irt_rg.kernels.fastmath import exp, exp_below
-from irt_rg.kernels.vectors import dot
-from irt_rg.model.maths import ONE, ZERO, Real, log_add, softplus
+from irt_rg.kernels.vectors import clear, dot
+from irt_rg.model.maths import IMPOSSIBLE, ONE, ZERO, Real, log_add, softplus
 from irt_rg.model.times import LogNormal
 
 _FACTOR_LIMIT = np.float32(40)  # on the log of one of two factors, whose product must stay finite
+_QUICK_LIMIT = np.float32(30)  # the same, beside a factor of up to e^50
 
 
 @kernel
@@ -40,17 +45,23 @@ def log_likelihood(data: Layout, values: NDArray, scratch: NDArray, out: NDArray
     for block in data.blocks:
         persons = open_block(data, block, values, values, scratch)
         total = out[block.start : block.start + block.size]
-        solution, guess = scratch[SOLUTION][: block.size], scratch[GUESS][: block.size]
+        solution, guess = scratch[SOLUTION][: block.size], scratch[RAPID][: block.size]
         for k in range(len(total)):
             total[k] = 0.0
         for r in range(block.first_row, block.last_row):
             row = data.rows[r]
-            factors.weigh_factors(data, row, values, persons, scratch)
+            factors.weigh_unscored(data, row, values, persons.speed, solution, guess, scratch)
+            if row.mixed:
+                offset = guess_offset(data, row, values, persons.zeta, scratch)
+                _weigh_propensity(values[row.logit_pi], offset, _rate_varies(data), solution, guess)
+                if data.has_quick:
+                    _weigh_quick(_quick_logits(data, row, values, persons.xi, scratch), solution, guess)
             if row.steps == 1:
                 _weigh_binary(data, row, values, persons.ability, solution, guess)
-            if row.mixed:
-                level, offset = values[row.logit_pi], guess_offset(data, row, values, persons.zeta, scratch)
-                _mix(level, offset, _rate_varies(data), solution, guess)
+            elif row.steps > 1:
+                factors.weigh_partial_credit(data, row, values, persons.ability, solution, guess, scratch)
+            for k in range(len(total) * row.mixed):
+                solution[k] = log_add(solution[k], guess[k])
             for k in range(len(total)):
                 total[k] += np.float64(solution[k])
 
@@ -68,13 +79,37 @@ def _weigh_binary(
 
 
 @inlined
-def _mix(level: Real, offset: NDArray, varies: bool, solution: NDArray, guess: NDArray) -> None:
-    common = ZERO if varies else np.float32(np.log1p(np.exp(np.float64(level))))
+def _weigh_propensity(level: Real, offset: NDArray, varies: bool, solution: NDArray, rapid: NDArray) -> None:
+    common = np.float32(np.log1p(np.exp(np.float64(level))))
     for k in range(len(solution)):
-        solution[k] = log_add(solution[k], guess[k] + (level + offset[k])) - common
-    if varies:
-        for k in range(len(solution)):
-            solution[k] -= softplus(level + offset[k])
+        total = softplus(level + offset[k]) if varies else common
+        solution[k] -= total
+        rapid[k] += (level + offset[k]) - total
+
+
+@viewer
+def _quick_logits(data: Layout, row: Any, values: NDArray, xi: NDArray, scratch: NDArray) -> NDArray:
+    _set_quick_logits(data, row, values[row.logit_quick], xi, scratch[QUICK_PRIOR])
+    return scratch[QUICK_PRIOR][: len(xi)]
+
+
+@inlined
+def _set_quick_logits(data: Layout, row: Any, level: Real, xi: NDArray, out: NDArray) -> None:
+    for k in range(len(xi)):
+        out[k] = level + xi[k]
+    if data.has_skips:
+        attempts = data.attempt[row.start :]
+        for k in range(len(xi)):
+            out[k] = IMPOSSIBLE if np.float32(attempts[k]) == OMITTED else out[k]
+
+
+@inlined
+def _weigh_quick(logits: NDArray, solution: NDArray, rapid: NDArray) -> None:
+    """Move the quick solutions from the rapid responses to those that are scored as solutions."""
+    for k in range(len(logits)):
+        rapid[k] -= softplus(logits[k])
+    for k in range(len(logits)):
+        solution[k] = log_add(solution[k], rapid[k] + logits[k])
 
 
 @inlined
@@ -83,6 +118,7 @@ def add_gradient(data: Layout, values: NDArray, slopes: NDArray, scratch: NDArra
     for block in data.blocks:
         persons = open_block(data, block, values, slopes, scratch)
         odds_wrong, prior_odds = scratch[ODDS_WRONG][: block.size], scratch[PRIOR_ODDS][: block.size]
+        rapid = scratch[RAPID][: block.size]
         if not data.has_a:
             _exponentiate(odds_wrong, -ONE, persons.ability, ZERO)
         if data.has_zeta:
@@ -90,23 +126,26 @@ def add_gradient(data: Layout, values: NDArray, slopes: NDArray, scratch: NDArra
         for r in range(block.first_row, block.last_row):
             row = data.rows[r]
             solved = scratch[SOLUTION if row.mixed else ONES][: block.size]
-            has_factors = row.steps > 1 or (row.mixed and (row.has_times or data.has_skips))
-            if has_factors:
-                factors.weigh_factors(data, row, values, persons, scratch)
             if data.has_a and row.steps == 1:
                 _exponentiate(odds_wrong, -exp(values[row.log_a]), persons.ability, values[row.b])
             if row.mixed:
-                _mixed_gradient(data, row, values, persons, has_factors, slopes, scratch)
+                _set_rapid_odds(data, row, values, persons, scratch)
+                if data.has_quick:
+                    _split_quick(_quick_logits(data, row, values, persons.xi, scratch), rapid, scratch[QUICK])
+            if row.steps > 1:
+                _weigh_steps(data, row, values, persons.ability, scratch)
+            if row.mixed:
+                _mixed_gradient(data, row, values, persons, slopes, scratch)
             elif row.steps == 1:
                 _binary_gradient(data, row, values, persons, odds_wrong, slopes)
             if row.steps > 1:
                 factors.partial_credit_gradient(data, row, values, persons, solved, slopes, scratch)
-            if row.mixed and data.has_skips:
-                factors.omission_gradient(data, row, values, solved, slopes)
+            if row.mixed:
+                if data.has_quick:
+                    _quick_gradient(row, solved, rapid, persons.by_xi, slopes, scratch)
+                _propensity_gradient(data, row, values, solved, persons.by_zeta, slopes, scratch)
             if not row.has_times:
                 continue
-            if row.mixed and data.n_rapid > 1:
-                factors.quick_gradient(row, solved, slopes, persons.by_xi, scratch)
             factors.time_gradient(
                 data,
                 row,
@@ -119,11 +158,12 @@ def add_gradient(data: Layout, values: NDArray, slopes: NDArray, scratch: NDArra
                 persons.by_speed,
                 scratch,
             )
-            for k in range(data.n_rapid * row.mixed):
-                weights = scratch[GUESS + k][: block.size]
+            if row.mixed:
                 factors.time_gradient(
-                    data, row, LogNormal(ZERO), values, data.rapid[k], None, weights, slopes, None, scratch
+                    data, row, LogNormal(ZERO), values, data.rapid, None, rapid, slopes, None, scratch
                 )
+                if data.has_skips:
+                    factors.omission_gradient(data, row, values, solved, slopes)
         close_block(data, block, slopes, scratch)
 
 
@@ -170,29 +210,63 @@ def _binary_gradient(
 
 
 @inlined
-def _mixed_gradient(
-    data: Layout,
-    row: Any,
-    values: NDArray,
-    persons: Any,
-    has_factors: bool,
-    slopes: NDArray,
-    scratch: NDArray,
-) -> None:
-    """That of a binary score and of the rate. It leaves each behaviour's probability in its row."""
-    ability, by_ability, by_zeta = persons.ability, persons.by_ability, persons.by_zeta
-    solved, guessed, prior = scratch[SOLUTION], scratch[GUESS][: len(ability)], scratch[PRIOR_ODDS]
+def _set_rapid_odds(data: Layout, row: Any, values: NDArray, persons: Any, scratch: NDArray) -> None:
+    """RAPID gets the odds of a rapid response, given all but the score."""
+    size = len(persons.zeta)
+    solution, rapid, prior = scratch[SOLUTION][:size], scratch[RAPID][:size], scratch[PRIOR_ODDS][:size]
     level, offset = values[row.logit_pi], guess_offset(data, row, values, persons.zeta, scratch)
-    rate_odds = exp_below(level, _FACTOR_LIMIT)
     if len(data.within):
-        _exponentiate(prior[: len(ability)], ONE, offset, ZERO)
-    if has_factors:
-        for k in range(len(guessed)):
-            guessed[k] = exp(guessed[k] - solved[k] + (level + offset[k]))
+        _exponentiate(prior, ONE, offset, ZERO)
+    if row.has_times:
+        factors.weigh_unscored(data, row, values, persons.speed, solution, rapid, scratch)
+        for k in range(size):
+            rapid[k] = exp(rapid[k] - solution[k] + (level + offset[k]))
     else:
-        for k in range(len(guessed)):
-            guessed[k] = rate_odds * prior[k]
+        item_odds = exp_below(level, _FACTOR_LIMIT)
+        for k in range(size):
+            rapid[k] = item_odds * prior[k]
 
+
+@inlined
+def _split_quick(prior: NDArray, odds: NDArray, quick: NDArray) -> None:
+    """`prior` turns from a logit to a share, and `odds` to those of a guess against any solution.
+
+    `quick` gets the share of solutions that are quick.
+    """
+    for k in range(len(prior)):
+        prior[k] = exp_below(prior[k], _QUICK_LIMIT)
+    for k in range(len(prior)):
+        per_guess = prior[k]
+        guesses = odds[k] / (ONE + per_guess + odds[k] * per_guess)
+        odds[k], quick[k], prior[k] = guesses, guesses * per_guess, per_guess / (ONE + per_guess)
+
+
+@inlined
+def _weigh_steps(data: Layout, row: Any, values: NDArray, ability: NDArray, scratch: NDArray) -> None:
+    """Multiply the odds of a guess by a partial-credit score's likelihood ratio."""
+    solution, guess, odds = (
+        scratch[OF_SOLUTION][: len(ability)],
+        scratch[OF_GUESS][: len(ability)],
+        scratch[RAPID],
+    )
+    clear(solution)
+    clear(guess)
+    factors.weigh_partial_credit(data, row, values, ability, solution, guess, scratch)
+    for k in range(len(ability) * row.mixed):
+        odds[k] *= exp_below(guess[k] - solution[k], _QUICK_LIMIT) if guess[k] > IMPOSSIBLE else ZERO
+
+
+@inlined
+def _mixed_gradient(
+    data: Layout, row: Any, values: NDArray, persons: Any, slopes: NDArray, scratch: NDArray
+) -> None:
+    """That of a binary score. It turns the odds in RAPID to P(guess), and leaves the rest in SOLUTION."""
+    ability, by_ability, solved, guessed = (
+        persons.ability,
+        persons.by_ability,
+        scratch[SOLUTION],
+        scratch[RAPID],
+    )
     signs, odds_wrong, is_binary = data.sign[row.start :], scratch[ODDS_WRONG], np.float32(row.steps == 1)
     a, item_odds = _slope_and_odds(data, row, values)
     right, wrong = row.chance, ONE - row.chance
@@ -209,18 +283,45 @@ def _mixed_gradient(
     slopes[row.b] -= total
     slopes[row.log_a] += moment - values[row.b] * total
 
-    # Posterior less prior probability of a guess, which is 0 of itself in an empty slot.
-    total = ZERO
+
+@inlined
+def _quick_gradient(
+    row: Any, solved: NDArray, rapid: NDArray, by_xi: NDArray, slopes: NDArray, scratch: NDArray
+) -> None:
+    """That of their propensity. The quick solutions' probability goes back from `solved` to `rapid`."""
+    share, prior, total = scratch[QUICK], scratch[QUICK_PRIOR], ZERO
+    for k in range(len(solved)):
+        quick = solved[k] * share[k]
+        slow = solved[k] - quick
+        excess = quick - prior[k] * (ONE - slow)
+        solved[k], rapid[k] = slow, ONE - slow
+        by_xi[k] += excess
+        total += excess
+    slopes[row.logit_quick] += total
+
+
+@inlined
+def _propensity_gradient(
+    data: Layout,
+    row: Any,
+    values: NDArray,
+    solved: NDArray,
+    by_zeta: NDArray,
+    slopes: NDArray,
+    scratch: NDArray,
+) -> None:
+    """Posterior less prior probability of a rapid response, which is 0 of itself in an empty slot."""
+    item_odds, prior, total = exp_below(values[row.logit_pi], _FACTOR_LIMIT), scratch[PRIOR_ODDS], ZERO
     if _rate_varies(data):
-        excess = scratch[GUESS_EXCESS]
-        for k in range(len(guessed)):
-            excess[k] = ONE / (ONE + rate_odds * prior[k]) - solved[k]
+        excess = scratch[EXCESS][: len(solved)]
+        for k in range(len(solved)):
+            excess[k] = ONE / (ONE + item_odds * prior[k]) - solved[k]
             by_zeta[k] += excess[k]
             total += excess[k]
         for c in range(len(data.within)):
-            slopes[data.delta + c] += dot(excess[: len(guessed)], data.within[c][row.start :])
+            slopes[data.delta + c] += dot(excess, data.within[c][row.start :])
     else:
-        rate = rate_odds / (ONE + rate_odds)
-        for k in range(len(guessed)):
-            total += guessed[k] - rate
+        slow = ONE / (ONE + item_odds)
+        for k in range(len(solved)):
+            total += slow - solved[k]
     slopes[row.logit_pi] += total
