@@ -86,24 +86,36 @@ def halving_contrasts(size: int) -> tuple[NDArray, NDArray]:
     return np.column_stack(weights), np.column_stack(places[1:])
 
 
-def designs(model: Model) -> dict[str, NDArray]:
-    """The design matrix of each vector of coefficients on items or traits."""
-    matrices = {r.coefficients: r.design.matrix for r in model.regressions.values()}
-    if model.person_covariates:
-        matrices |= dict.fromkeys(
-            [name for name in model.bases if name.startswith("effect_")], model.person_covariates.matrix
-        )
-    return matrices
+def designs(model: Model) -> dict[str, tuple[str, NDArray]]:
+    """For each item parameter or trait with a regression, the name of its coefficients and their design."""
+    found = {target: (r.coefficients, r.design.matrix) for target, r in model.regressions.items()}
+    if covariates := model.person_covariates:
+        found |= {t: (f"effect_{t}", covariates.matrix) for t in model.traits if f"effect_{t}" in model.bases}
+    return found
+
+
+def group_means(model: Model, target: str, design: NDArray) -> NDArray:
+    """For each group of the first grouping, the mean of its rows of `design`; for the others, 0."""
+    groupings = model.random_effects[target]
+    index, means = groupings[0].index, np.zeros((sum(len(by.levels) for by in groupings), design.shape[1]))
+    np.add.at(means, index, design / np.bincount(index)[index, None])
+    return means
 
 
 def coefficient_axes(model: Model) -> dict[str, NDArray]:
     """For coefficients that are sampled as `axes @ independent normals`, the axes.
 
-    They make the design's columns orthogonal: a standardised prior's own do, and a rotation keeps any other.
+    They make the design's columns orthogonal, within groups where there are any. A standardised prior's
+    own axes do so overall, and a rotation keeps any prior.
     """
-    rotations = {name: np.linalg.eigh(x.T @ x).eigenvectors for name, x in designs(model).items()}
-    standardised = [name for name in model.bases if getattr(getattr(model.priors, name), "standardised", 0)]
-    return rotations | {name: model.bases[name] for name in standardised}
+    axes = {k: x for k, x in model.bases.items() if getattr(getattr(model.priors, k), "standardised", False)}
+    for target, (name, design) in designs(model).items():
+        if groupings := model.random_effects.get(target):
+            design = design - group_means(model, target, design)[groupings[0].index]
+        if groupings or name not in axes:
+            columns = design @ model.bases[name]
+            axes[name] = model.bases[name] @ np.linalg.eigh(columns.T @ columns).eigenvectors
+    return axes
 
 
 def _lists(**flags: NDArray) -> Arrays:
@@ -162,7 +174,9 @@ def _regressions(model: Model) -> Arrays:
         data["covariates"] = model.person_covariates.matrix
     for name, axes in coefficient_axes(model).items():
         data |= {f"n_{name}": len(axes), f"{name}_axes": axes, f"{name}_inverse": np.linalg.inv(axes)}
-    for name, design in designs(model).items():
+    for target, (name, design) in designs(model).items():
+        if target in model.random_effects:
+            data[f"{target}_group_means"] = group_means(model, target, design)
         if (weights := constant_weights(design)) is not None:
             data[f"{name}_constant"] = weights
     for target, groupings in model.random_effects.items():

@@ -3,7 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from irt_rg.engines.jags.data import cell_order, coefficient_axes, halving_contrasts, share_right
+from irt_rg.engines.jags.data import (
+    cell_order,
+    coefficient_axes,
+    designs,
+    group_means,
+    halving_contrasts,
+    share_right,
+)
 from irt_rg.engines.jags.forms import follows_ridge
 from irt_rg.engines.jags.render import Program
 from irt_rg.model.likelihood import cell_log_likelihood
@@ -21,6 +28,7 @@ def initial_nodes(model: Model, program: Program, seed: np.random.SeedSequence) 
     rng = np.random.default_rng(seed)
     start = starting_values(model, rng)
     nodes = start | _trait_nodes(model, start) | _item_nodes(model, start) | _testlet_nodes(model, start)
+    nodes |= _group_nodes(model, start)
     if model.guesses:
         nodes |= _guess_nodes(model, start, rng)
     sampled = sorted(program.stochastic - program.data.keys())
@@ -58,9 +66,15 @@ def _trait_nodes(model: Model, start: Values) -> Values:
         }
         nodes |= _variance_nodes(trait, covariance[k, k] - slopes @ covariance[:k, k])
         nodes |= {f"{trait}_raw": start[trait], f"{trait}_shift": np.zeros(1)}
-    for target, groupings in model.random_effects.items():
-        sd = np.repeat(start[f"sd_group_{target}"], [len(grouping.levels) for grouping in groupings])
-        nodes[f"group_{target}_standard"] = start[f"group_{target}"] / sd
+    return nodes
+
+
+def _group_nodes(model: Model, start: Values) -> Values:
+    nodes = {f"group_{target}_level": start[f"group_{target}"] for target in model.random_effects}
+    for target, (name, design) in designs(model).items():
+        if target in model.random_effects:
+            fitted = group_means(model, target, design) @ start[name]
+            nodes[f"group_{target}_level"] = start[f"group_{target}"] + fitted
     return nodes
 
 
