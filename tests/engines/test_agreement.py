@@ -83,10 +83,11 @@ OTHER_ROBUST_PRIORS = {
     **{name: OTHER_PRIORS[name] for name in ("b", "beta", "alpha", "mu_pi", "sd_pi", "sd_a", "covariance")},
     **{"skew": normal(-0.2, 0.1), "tail_fast": normal(0.8, 0.2), "tail_slow": normal(0.2, 0.1)},
     **{"guess_time": normal(0.2, 0.3), "guess_spread": normal(-0.4, 0.2), "step": normal(0.5, 0.3)},
-    **{"quick_time": normal(-0.3, 0.3), "quick_spread": normal(-0.2, 0.2), "sd_group": normal(0.5, 0.1)},
-    **{"mu_quick": normal(-2, 0.4), "sd_quick": normal(0.8, 0.2)},
+    **{"sd_group": normal(0.5, 0.1)},
+    **{"mu_quick": normal(0.5, 0.4), "sd_quick": normal(0.8, 0.2)},
     **{"p_skip": {"beta": [3, 8]}, "p_omit": {"beta": [4, 12]}},
     **{f"var_{name}": {"normal_sd": {"mean": 0.7, "sd": 0.2}} for name in ("gamma", "lambda")},
+    "var_xi": {"log_normal_sd": {"mean": -0.6, "sd": 0.2}},
     "var_zeta": {"log_normal_sd": {"mean": -0.2, "sd": 0.2}},
 }
 FURTHER = {

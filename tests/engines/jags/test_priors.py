@@ -9,7 +9,7 @@ from factories import GROUPS, ROBUST, simulate
 from scipy import linalg, stats
 
 from irt_rg.data.dataset import MISSING
-from irt_rg.model.behaviours import GUESS, QUICK
+from irt_rg.model.behaviours import WIDEST
 from irt_rg.model.maths import logit
 from irt_rg.model.population import covariance_values, item_means, trait_covariance, trait_means
 from irt_rg.model.specification import build_model
@@ -47,8 +47,6 @@ PRIORS = {
     "tail_slow": normal(0.6, 0.4),
     "guess_time": normal(-0.1, 0.4),
     "guess_spread": normal(-0.6, 0.3),
-    "quick_time": normal(0.2, 0.7),
-    "quick_spread": normal(-0.3, 0.2),
     "mu_quick": normal(-3, 0.6),
     "sd_quick": normal(0.4, 0.5),
     "p_skip": {"beta": [2, 3]},
@@ -64,8 +62,6 @@ def prior_draws(priors=PRIORS, persons=4, **settings):
     model = simulate(persons, priors=priors, **settings).model
     no_times = np.full((persons, len(model.test.pages)), np.nan)
     data = replace(model.data, scores=np.full_like(model.data.scores, MISSING), seconds=no_times)
-    if data.omitted is not None:
-        data = replace(data, omitted=np.zeros_like(data.omitted))
     model = build_model(data, model.settings)
     vars(model)["informed_items"] = model.timed_items  # as if times were on record, so that the others borrow
     return model, start_chain(model).advance(DRAWS)
@@ -169,34 +165,28 @@ def test_times_and_rates_of_the_behaviours(jags):
         assert_follows(draws[name], stats.beta(*PRIORS[name]["beta"]))
     deviations = logit(draws["pi_quick"]) - draws["mu_quick"][:, None]
     assert_independent_standard_normal(deviations / draws["sd_quick"][:, None])
-    guess, quick = (draws[name] - np.log(ROBUST["rapid_seconds"]) for name in ("beta0", "beta_quick"))
     bounded = {
-        "guess_time": (guess, np.minimum(np.log(GUESS.slowest), quick)),
-        "quick_time": (quick, np.log(QUICK.slowest)),
-        "guess_spread": (-np.log(draws["alpha0"]), np.log(GUESS.widest)),
-        "quick_spread": (-np.log(draws["alpha_quick"]), np.log(QUICK.widest)),
+        "guess_time": (draws["beta0"] - np.log(ROBUST["rapid_seconds"]), 0),
+        "guess_spread": (-np.log(draws["alpha0"]), np.log(WIDEST)),
     }
     for name, (values, bound) in bounded.items():
         assert_follows(stated(name).cdf(values) / stated(name).cdf(bound), stats.uniform())
 
 
-@pytest.mark.parametrize("guessing", ["item", "both"])
-def test_priors_of_standard_deviations(jags, guessing):
+def test_priors_of_standard_deviations(jags):
     priors = {
         **{f"var_{name}": {"normal_sd": {"mean": 0.3, "sd": 0.6}} for name in ("gamma", "lambda")},
         "var_zeta": {"log_normal_sd": {"mean": 0.5, "sd": 0.3}},
         "var_xi": {"log_normal_sd": {"mean": -0.5, "sd": 0.2}},
     }
-    model, draws = prior_draws(priors, guessing=guessing, **ROBUST)
+    model, draws = prior_draws(priors, **ROBUST)
     for name in ("var_gamma", "var_lambda"):
         assert_follows(np.sqrt(draws[name]), stats.truncnorm(-0.5, np.inf, 0.3, 0.6))
     root = np.linalg.cholesky(trait_covariance(model, draws))
     traits = np.stack([draws[trait] for trait in model.traits], axis=1)
     assert_independent_standard_normal(np.linalg.solve(root, traits).reshape(DRAWS, -1))
-    assert_follows(
-        np.log(root[:, 2, 2]), stats.norm(0.5, 0.3) if guessing == "both" else stats.norm(-0.5, 0.2)
-    )
-    assert root[:, -1, -1] == pytest.approx(root[:, 2, 2])
+    assert_follows(np.log(root[:, 2, 2]), stats.norm(0.5, 0.3))
+    assert_follows(np.log(root[:, 3, 3]), stats.norm(-0.5, 0.2))
 
 
 def test_pooled_slopes_and_steps(jags):

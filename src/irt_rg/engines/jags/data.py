@@ -32,7 +32,8 @@ def jags_data(model: Model) -> Arrays:
         "tiny": 1e-300,
         "share_right": share_right(model),
     }
-    scored, omitted = score != MISSING, cells.omitted[order] & model.has_skips
+    scored, timed = score != MISSING, cells.timed[order]
+    omitted = cells.omitted[order] & timed & model.has_skips
     data |= _lists(
         timed_items=model.informed_items,
         untimed_items=~model.informed_items,
@@ -40,7 +41,8 @@ def jags_data(model: Model) -> Arrays:
         binary_cells=scored & (test.max_score[item] == 1),
         partial_cells=scored & (test.max_score[item] > 1),
         unscored_cells=~scored,
-        answered_cells=scored & ~omitted,
+        scored_cells=scored,
+        answered_cells=scored & timed & ~omitted,
         omitted_cells=omitted,
         time_only_cells=~scored & ~omitted,
     )
@@ -55,11 +57,11 @@ def jags_data(model: Model) -> Arrays:
 def cell_order(model: Model) -> tuple[NDArray, int]:
     """The cells that enter the graph, and how many of them, the first, have a time that may be a guess's.
 
-    Those with only a time come first, then those with a time and a score, then those with no time.
+    Those with only a time come first, then those with a time and a score, then those with only a score.
     """
     scored = model.cells.score != MISSING
     timed = model.cells.timed & model.guesses
-    groups = (timed & ~scored, timed & scored, ~timed & (scored | model.has_skips))
+    groups = (timed & ~scored, timed & scored, scored & ~timed)
     return np.concatenate([np.flatnonzero(group) for group in groups]), int(timed.sum())
 
 

@@ -52,7 +52,7 @@ def seconds_per_iteration(model: Model) -> float:
     if model.guesses:
         covariates = len(model.guess_covariates.names) if model.guess_covariates else 0
         per_cell = model.guesses_by_item + model.guesses_by_person + covariates + 2 * model.has_skips
-        per_time = 4 + 7 * model.has_quick_solutions
+        per_time = 4 + 5 * model.has_quick_solutions
         touches += per_cell * len(model.cells.item) + per_time * model.cells.timed.sum()
     return float(touches * SECONDS_PER_TOUCH * (2 if sums_out(model) else 1))
 

@@ -128,7 +128,7 @@ def _guess_nodes(model: Model, start: Values, rng: np.random.Generator) -> Value
     if model.pools_guessing:
         nodes |= {"logit_pi_part": log_odds, "mu_pi_part": start["mu_pi"], "pi_level": np.zeros(1)}
     if model.has_guess_times:
-        nodes |= {f"{b.name}_log_sd": -np.log(start[b.alpha]) for b in model.behaviours}
+        nodes["guess_spread"] = -np.log(start["alpha0"])
     if model.has_quick_solutions:
         nodes["pi_quick_standard"] = (logit(start["pi_quick"]) - start["mu_quick"]) / start["sd_quick"]
         nodes["xi_standard"] = start["xi"] / np.sqrt(start["var_xi"])

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 import irt_rg
 from irt_rg.engines.jags.data import Arrays, jags_data
 from irt_rg.engines.jags.forms import centres_lambda, follows_ridge, shifted_parameters, sums_out
+from irt_rg.model.behaviours import WIDEST
 from irt_rg.model.parameters import CORRELATIONS, parameters
 from irt_rg.model.specification import Model
 
@@ -69,7 +70,7 @@ def templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters |= {"number": _number, "precision": lambda normal: _number(normal.scale**-2)}
-    environment.globals |= {"total": _total, "correlations": CORRELATIONS}
+    environment.globals |= {"total": _total, "correlations": CORRELATIONS, "widest": WIDEST}
     return environment
 
 
