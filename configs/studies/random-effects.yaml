@@ -16,7 +16,6 @@ person_columns:
 draw_items: each
 generate: &model
   name: robust-rg
-  quick_solutions: false
   person_covariates: ~ (1|school)
   guess_covariates: ~ (1|school)
 truth:
@@ -28,6 +27,9 @@ truth:
   alpha: {uniform: [1.5, 2.5]}
   mu_pi: -3
   sd_pi: 0.5
+  mu_quick: -1.5
+  sd_quick: 0.5
+  var_xi: 1
   beta0: 0.9
   alpha0: 2
   sd_a: 0.25

@@ -15,11 +15,9 @@ draw_items: each
 generate: &model
   name: robust-rg
 truth:
-  mu_quick: -3
+  mu_quick: -1.5
   sd_quick: 0.5
   var_xi: 1
-  beta_quick: 1.4
-  alpha_quick: 1.8
   b: {normal: {mean: 0, sd: 0.8}}
   beta: {normal: {mean: 3.6, sd: 0.3}}
   alpha: {uniform: [1.5, 2.5]}

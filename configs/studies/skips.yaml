@@ -14,7 +14,6 @@ test:
 draw_items: each
 generate: &model
   name: robust-rg
-  quick_solutions: false
 truth:
   p_skip: {uniform: [0.2, 0.6]}
   p_omit: {uniform: [0.02, 0.1]}
@@ -23,6 +22,9 @@ truth:
   alpha: {uniform: [1.5, 2.5]}
   mu_pi: -3
   sd_pi: 0.5
+  mu_quick: -1.5
+  sd_quick: 0.5
+  var_xi: 1
   beta0: 0.9
   alpha0: 2
   sd_a: 0.25

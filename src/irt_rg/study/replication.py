@@ -12,10 +12,10 @@ from irt_rg.config.model import ModelSettings
 from irt_rg.config.study_design import Design, PlantedDesign
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.errors import InputError
+from irt_rg.model.behaviours import GUESS
 from irt_rg.model.forms import with_form_means
 from irt_rg.model.generate import LONGEST, draw_data
-from irt_rg.model.likelihood import propensity
-from irt_rg.model.maths import logistic
+from irt_rg.model.likelihood import behaviour_log_priors
 from irt_rg.model.specification import Model, Values, build_model
 from irt_rg.model.thresholds import own_times
 from irt_rg.study.departures import depart
@@ -63,7 +63,9 @@ class Replication:
         assert generator is not None
         index = getattr(generator.cells, unit)
         count = self.data.scores.shape[unit == "item"]
-        chance = logistic(propensity(generator, self.truth)) if generator.guesses else np.zeros(len(index))
+        chance = np.exp(
+            behaviour_log_priors(generator, self.truth).get(GUESS.name, np.full(len(index), -np.inf))
+        )
         if self.certain is not None:
             chance = np.maximum(chance, self.certain[generator.cells.person, generator.cells.item])
         with np.errstate(invalid="ignore"):  # someone with no responses has no rate

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from irt_rg.data.dataset import MISSING
 from irt_rg.errors import InputError
-from irt_rg.model.behaviours import GUESS, QUICK
+from irt_rg.model.behaviours import QUICK
 from irt_rg.model.parameters import CORRELATIONS, coordinates, parameters
 from irt_rg.model.population import covariance_values, group_effects, trait_covariance, trait_means
 from irt_rg.model.specification import Model, Values
@@ -127,7 +127,7 @@ def _guessing(replication: Replication, fitted: Model) -> dict[str, Any]:
     terms = [name for name in parameters(fitted) if name in LOGIT or name.endswith("zeta")]
     unknown: dict[str, Any] = dict.fromkeys(terms)
     if not np.nan_to_num(item_rates).any():
-        return unknown | {"pi": item_rates, GUESS.location: None, GUESS.alpha: None}
+        return unknown | {"pi": item_rates, "beta0": None, "alpha0": None}
     if fitted.settings.guessing == "item" and not fitted.guess_covariates:
         unknown["pi"] = item_rates  # a plain rate, whatever made it
     kinds = (generator.settings.guessing, fitted.settings.guessing)
@@ -136,7 +136,10 @@ def _guessing(replication: Replication, fitted: Model) -> dict[str, Any]:
     answered = replication.data.scores != MISSING
     effect = _cell_covariates(generator, answered) @ truth.get("delta", np.zeros(0))
     columns = _cell_covariates(fitted, answered)
-    if (delta := _exact_coefficients(columns, effect)) is None or generator.has_skips > fitted.has_skips:
+    lacks_kind = (
+        generator.has_skips > fitted.has_skips or generator.has_quick_solutions > fitted.has_quick_solutions
+    )
+    if (delta := _exact_coefficients(columns, effect)) is None or lacks_kind:
         return unknown
     # Rates that the study fixed one by one may follow a covariate by design.
     is_free = "mu_pi" in truth or _is_constant(truth["pi" if "pi" in truth else "zeta"])
