@@ -20,11 +20,11 @@ from irt_rg.config.integration import CompareSettings
 from irt_rg.integrate.batch import Batch, Calibration
 from irt_rg.integrate.kernel import LANES
 from irt_rg.integrate.noise import scramble, subkeys
-from irt_rg.integrate.proposal import Points, Proposal, fit_proposals, log_mean_exp
+from irt_rg.integrate.proposal import Proposal, fit_proposals, log_mean_exp
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.diagnostics import mcse
 
-_LEVEL_SETS, _LEVEL_POINTS = 8, 128
+_LEVEL_SETS, _LEVEL_POINTS = 4, 256
 
 _ROUGH, _MOST_POINTS = 0.03, 2048  # a person's change is redone if its error is greater, up to so many points
 
@@ -32,7 +32,7 @@ _DRAWS_FOR_A_TAIL = 25
 _PRIOR_K, _PRIOR_DRAWS = 0.5, 10
 
 _FEW_PERSONS = 100  # with fewer, the draws lie far from their mean, and the changes need more points
-_MANY_PERSONS = 1000  # with more, they lie so near it that its points serve for every draw's testlets
+_MANY_PERSONS = 15  # for each parameter; the draws then lie so near it that they can share testlet effects
 
 # Small data sets get more draws, for at most the cost of 2000 persons x 30 items.
 _CELLS_TIMES_DRAWS = 18_000_000
@@ -84,7 +84,7 @@ def loo_by_person(
     draws = _thinned(draws, settings.draws or int(np.clip(affordable, _LEAST_DRAWS, _MOST_DRAWS)))
     chains, length = draws["b"].shape[:2]
     points = LANES * (4 if model.n_persons < _FEW_PERSONS else 1)
-    keep = model.n_persons > _MANY_PERSONS
+    keep = model.n_persons > _MANY_PERSONS * sum(x[0, 0].size for x in draws.values())
     calibration = Calibration(model, {name: x.reshape(-1, *x.shape[2:]) for name, x in draws.items()})
     keys = np.random.SeedSequence(settings.seed).generate_state(3 * model.n_persons, np.uint64).reshape(3, -1)
     log_likelihood = np.zeros((model.n_persons, chains * length), np.float32)
@@ -134,8 +134,7 @@ def _change(proposal: Proposal, keys: NDArray, count: int, keep: bool) -> tuple[
     The points are two independent halves. Each has twice the bias and variance of the whole, so long as
     these are small: a person for whom they are not gets more points.
     """
-    halves = proposal.draw(subkeys(keys, 2), count // 2)
-    points = Points(*(np.concatenate([x[:, :1], x[:, 1:]], axis=-1) for x in halves))
+    points = proposal.draw(subkeys(keys, 2)[:, None], count)
     centre = proposal.batch.calibration.centre
     draws = np.tile(np.roll(np.arange(centre + 1), 1), (len(keys), 1))
     log_weight = proposal.weigh(points, draws, keep=keep)[1].log_weight

@@ -159,9 +159,11 @@ class _Scorer:
         weight = group_weight.reshape(len(batch), 1, -1) / self.n_draws
         self.count[batch.persons] = (weight @ found.tally.reshape(len(batch), -1, 2))[:, 0]
         grid, real = batch.entry_grid()
-        shares = (weight @ found.shares.reshape(*weight.shape[::2], -1)).reshape(*grid.shape, 2)[real]
+        shares = (weight @ found.shares.reshape(*weight.shape[::2], -1)).reshape(
+            *grid.shape, len(self.shares)
+        )[real]
         cell = batch.entries.cell[grid[real]]
-        self.shares[:, cell[cell != NONE]] = shares[cell != NONE].T[: len(self.shares)].clip(0, 1)
+        self.shares[:, cell[cell != NONE]] = shares[cell != NONE].T.clip(0, 1)
 
     def _draw_plausible_values(self, proposal: Proposal, count: int) -> None:
         who = proposal.batch.persons

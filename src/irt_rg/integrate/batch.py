@@ -61,7 +61,7 @@ class Weights(NamedTuple):
     """What the kernel finds. It fills only the arrays that are not empty; a group is LANES points."""
 
     log_weight: NDArray  # persons x sets x points
-    shares: NDArray  # persons x sets x groups x entries x 2: the weighted mean P(guess) and P(quick solution)
+    shares: NDArray  # persons x sets x groups x entries x rapid behaviours: the weighted mean probability
     tally: NDArray  # persons x sets x groups x 2: likewise, the number of guesses and its square
     newton: NDArray  # persons x 2 x traits x LANES: in place of all else, the rough slope and information
 
@@ -163,11 +163,12 @@ class Batch:
     ) -> Weights:
         """`log_weight` plus the log likelihood, and whatever else is asked; see `kernel.weigh`."""
         groups, entries = (*draws.shape, traits.shape[-1] // LANES), self._most_entries * classify
-        shapes = (*groups, entries, 2), (*groups, 2), (len(self) * newton, 2, traits.shape[2], LANES)
+        rapid = len(self.calibration.model.behaviours)
+        shapes = (*groups, entries, rapid), (*groups, 2), (len(self) * newton, 2, traits.shape[2], LANES)
         # One layout for each argument, so that the kernel is compiled only once.
         traits, noise, log_weight = (np.require(x, np.float32, "CW") for x in (traits, noise, log_weight))
         out = Weights(log_weight, *(np.zeros(shape, np.float32) for shape in shapes))
-        draws, work = np.require(draws, np.intp, "CW"), kernel.work_arrays(entries, self.testlets)
+        draws, work = np.require(draws, np.intp, "CW"), kernel.work_arrays(entries, rapid, self.testlets)
         kernel.weigh(self.entries, self.calibration.tables, self.rows, draws, traits, noise, keep, out, work)
         return out
 

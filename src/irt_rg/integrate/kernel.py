@@ -26,12 +26,18 @@ UNTIMED, POINT, INTERVAL, CENSORED = range(4)
 _TURNS = np.radians([0, 120, 240, 180])
 _COS, _SIN, _AT_MODE = np.float32([np.cos(_TURNS), np.sin(_TURNS), [1, 1, 1, 0]]).repeat(LANES, axis=1)
 _WIDTH, _LOG_POINTS_AT_MODE = len(_COS), np.float32(np.log(3))
+_SCRAMBLE = np.float32(256)
 _LONGEST_LOGIT, _TINY = np.float32(40), np.float32(1e-30)  # these keep products finite and normal
 
 
-def work_arrays(entries: int, testlets: int) -> tuple[NDArray, NDArray]:
-    """For one person: each entry's P(guess) and P(quick solution), and each testlet's points."""
-    return np.zeros((entries, 2, _WIDTH), np.float32), np.zeros((testlets, 3, _WIDTH), np.float32)
+def work_arrays(entries: int, behaviours: int, testlets: int) -> tuple[NDArray, NDArray]:
+    """For one person: each entry's P(guess) and P(quick solution), and each testlet's points.
+
+    A spare last testlet, whose effects are 0, serves for the entries outside any.
+    """
+    return np.zeros((entries, behaviours, _WIDTH), np.float32), np.zeros(
+        (testlets + 1, 4, _WIDTH), np.float32
+    )
 
 
 @kernel
@@ -42,7 +48,7 @@ def weigh(
 
     A set of points uses the draw in `draws` (persons x sets). `traits` is persons x sets x traits x points.
     `noise` is the same with two standard normals for each testlet, and repeats if it has fewer sets.
-    With `keep`, all of a person's sets use the testlet effects that were chosen for the first.
+    With `keep`, a testlet's points under the first set are thinned to one, which serves the later sets.
     """
     held, placed = work
     for p in range(len(persons)):
@@ -56,6 +62,7 @@ def weigh(
                 for block in range(first, last):
                     testlet = data.block_testlet[block]
                     sds = tables.sd[draw, data.block_gamma[block]], tables.sd[draw, data.block_lambda[block]]
+                    own, points = held[data.block_start[block] - data.block_start[first] :], placed[testlet]
                     if out.newton.size or (testlet >= 0 and not (keep and s)):
                         slopes, information = _block_slopes(data, tables, draw, block, person, sds)
                         if out.newton.size:
@@ -63,18 +70,13 @@ def weigh(
                             continue
                         normals = noise[p, s % noise.shape[1], 2 * testlet :]
                         pair = load(normals[0, start:], LANES), load(normals[1, start:], LANES)
-                        _place_points(pair, slopes, information, sds, placed[testlet])
-                    own = held[data.block_start[block] - data.block_start[first] :]
-                    if testlet < 0:
-                        found = _weigh_block(data, tables, draw, block, person, ZERO * total, own)
+                        effects = _place_points(pair, slopes, information, sds)
+                        found, shares = _weigh_block(data, tables, draw, block, person, sds, effects, own)
+                        if keep:
+                            _keep_one(effects, shares, pair[0] + pair[1], points)
                     else:
-                        gamma, lambda_, log_weight = (
-                            placed[testlet, 0],
-                            placed[testlet, 1],
-                            placed[testlet, 2],
-                        )
-                        moved = _moved(person, sds[0] * load(gamma, _WIDTH), sds[1] * load(lambda_, _WIDTH))
-                        found = _weigh_block(data, tables, draw, block, moved, load(log_weight, _WIDTH), own)
+                        kept = load(points[0], LANES), load(points[1], LANES), load(points[2], LANES)
+                        found = _weigh_block(data, tables, draw, block, person, sds, kept, own)[0]
                     total, count, variance = total + found[0], count + found[1], variance + found[2]
                 store(out.log_weight[p, s, start:], total)
                 if len(held):
@@ -83,7 +85,7 @@ def weigh(
                     out.tally[p, s, group, 0] = fold_sum(weight * count, 1)
                     out.tally[p, s, group, 1] = fold_sum(weight * (variance + count * count), 1)
                     for entry in range(data.block_start[last] - data.block_start[first]):
-                        for k in range(2):
+                        for k in range(held.shape[1]):
                             out.shares[p, s, group, entry, k] = fold_sum(
                                 weight * load(held[entry, k], LANES), 1
                             )
@@ -106,34 +108,35 @@ def _moved(person: Any, gamma: Real, lambda_: Real) -> tuple[Real, ...]:
 
 @inlined
 def _weigh_block(
-    data: Any, tables: Any, draw: int, block: int, person: Any, log_weight: Real, held: Any
-) -> tuple[Real, Real, Real]:
-    """Over a block's points: the log of the summed weight, and the mean and variance of its guesses' number.
-
-    Unless `held` is empty, it gets each entry's mean probabilities of the rapid behaviours.
-    """
+    data: Any, tables: Any, draw: int, block: int, person: Any, sds: Any, effects: Any, held: Any
+) -> Any:
+    """Over a block's points: the log of the summed weight, with the mean and variance of the number of
+    guesses; and each point's share. Unless it is empty, `held` gets each entry's mean probabilities."""
+    person_there, log_weight = _moved(person, sds[0] * effects[0], sds[1] * effects[1]), effects[2]
     first, size = data.block_start[block], data.block_start[block + 1] - data.block_start[block]
     count = variance = ZERO * log_weight
     factor = count + ONE
     for k in range(size):
-        likely = _score(data, tables, draw, first + k, person[0])[0]
-        log_part, own, shares, _ = _mixture(data, tables, draw, first + k, person, likely, ONE)
+        likely = _score(data, tables, draw, first + k, person_there[0])[0]
+        log_part, own, shares, _ = _mixture(data, tables, draw, first + k, person_there, likely, ONE)
         factor, log_rest = split_power(factor * own)
         log_weight += log_part + log_rest
         if len(held):
             guessed = data.counted[first + k] * shares[0]
             count, variance = count + guessed, variance + guessed * (ONE - guessed)
             store(held[k, 0], shares[0])
-            store(held[k, 1], shares[1])
+            if held.shape[1] > 1:
+                store(held[k, 1], shares[1])
     top = fold_max(log_weight, LANES)
     weight = factor * exp(log_weight - top)
     total = fold_sum(weight, LANES)
     weight /= total
     for k in range(size if len(held) else 0):
-        for behaviour in range(2):
+        for behaviour in range(held.shape[1]):
             store(held[k, behaviour], fold_sum(weight * load(held[k, behaviour], weight), LANES))
     mean = fold_sum(weight * count, LANES)
-    return top + log(total), mean, fold_sum(weight * (variance + count * count), LANES) - mean * mean
+    spread = fold_sum(weight * (variance + count * count), LANES) - mean * mean
+    return (top + log(total), mean, spread), weight
 
 
 @inlined
@@ -254,7 +257,7 @@ def _add_newton(places: Any, slopes: Any, information: Any, sds: Any, out: Any) 
 
 
 @inlined
-def _place_points(normals: Any, slopes: Any, information: Any, sds: Any, placed: Any) -> None:
+def _place_points(normals: Any, slopes: Any, information: Any, sds: Any) -> tuple[Real, Real, Real]:
     """From two standard normals in each lane, a testlet's gamma, lambda and log weight at each point."""
     modes, cos, sin, at_mode = (
         _modes(slopes, information, sds),
@@ -267,6 +270,16 @@ def _place_points(normals: Any, slopes: Any, information: Any, sds: Any, placed:
     gamma, lambda_ = where(at_mode, modes[0] + x / sharp[0], x), where(at_mode, modes[1] + y / sharp[1], y)
     x, y = (gamma - modes[0]) * sharp[0], (lambda_ - modes[1]) * sharp[1]
     over_prior = log(sharp[0] * sharp[1]) + HALF * (gamma * gamma + lambda_ * lambda_ - x * x - y * y)
-    store(placed[0], gamma)
-    store(placed[1], lambda_)
-    store(placed[2], -softplus(_LOG_POINTS_AT_MODE + over_prior))
+    return gamma, lambda_, -softplus(_LOG_POINTS_AT_MODE + over_prior)
+
+
+@inlined
+def _keep_one(effects: Any, shares: Real, noise: Real, kept: Any) -> None:
+    """Draw one of each lane's points by its share, and give it the weight of them all."""
+    for k, values in enumerate((effects[0], effects[1], effects[2] - log(shares), shares)):
+        store(kept[k], values)
+    left = _SCRAMBLE * noise - np.rint(_SCRAMBLE * noise) + HALF  # uniform, and unrelated to the points
+    for start in range(LANES, _WIDTH, LANES):
+        left -= load(kept[3, start - LANES :], LANES)
+        for k in range(3):
+            store(kept[k], where(left > ZERO, load(kept[k, start:], LANES), load(kept[k], LANES)))

@@ -14,21 +14,21 @@ from irt_rg.integrate.kernel import LANES
 from irt_rg.integrate.modes import find_modes
 from irt_rg.integrate.noise import sobol_normals, subkeys
 from irt_rg.kernels.compiler import kernel
-from irt_rg.kernels.fastmath import log
+from irt_rg.kernels.fastmath import exp, log
 from irt_rg.kernels.lanes import load, store
-from irt_rg.model.maths import log_normal_density
+from irt_rg.model.maths import HALF, ONE, ZERO, log_normal_density, maximum, where
 from irt_rg.model.population import log_density_over_normal
 
 # The components follow the modes, and the last is the prior. To bound the weights, a share of each is not
 # normal but a wider Student t with two degrees of freedom.
 _PRIOR_SHARE = 1 / 32
-_HEAVY_SHARE, _HEAVY_WIDTH = 1 / 8, 1.5
+_HEAVY_SHARE, _HEAVY_WIDTH, _LEAST = np.float32([1 / 8, 1.5, 1e-6])
 _OLD_FIT_WORTH = 4.0  # in points; it keeps a component that few points fell on
 # Each stage refits the proposals with a multiple of the usual number of points. A person leaves, with that
 # multiple, at the first stage where the effective share of the points reaches its limit.
 _STAGES = ((1, 0.7), (1, 0.5), (2, 0.35), (4, 0.15), (16, 0.0))
 _EFFORT_FOR_RIVAL_MODES = 4  # ridges between modes hide from a few points, and flatter their efficiency
-_POINTS_IN_MEMORY = 2**16
+_POINTS_IN_MEMORY = 2**18
 
 
 def log_mean_exp(x: NDArray) -> NDArray:
@@ -41,8 +41,12 @@ class Points(NamedTuple):
     """Sets of points. One set may stand for many, as common random numbers across draws."""
 
     traits: NDArray  # persons x sets x traits x points
-    log_density: NDArray  # persons x sets x points
+    densities: NDArray  # persons x sets x components x points: each component's part of the density
     noise: NDArray  # for the testlets
+
+    @property
+    def log_density(self) -> NDArray:
+        return np.log(self.densities.sum(axis=2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,32 +65,21 @@ class Proposal:
             yield self[np.arange(start, min(start + size, len(self.batch)))]
 
     def draw(self, keys: NDArray, points: int) -> Points:
-        """An independent set of `points` for each of `keys` (persons x sets)."""
-        n_traits = self.components.mean.shape[-2]
+        """A set of `points` for each of `keys` (persons x sets). Further keys split a set into parts."""
+        parts, n_traits = self.components, self.components.mean.shape[-2]
         pairs = (n_traits + 1) // 2
-        unit, normals = sobol_normals(keys, pairs + self.batch.testlets, points)
-        standard = normals[:, :, :n_traits].transpose(0, 2, 1, 3).reshape(len(keys), n_traits, -1)
-        unit, edges = unit.reshape(len(keys), 1, -1), self.shares.cumsum(axis=1)[..., None, None]
-        traits = np.zeros_like(standard)
-        for c in range(self.shares.shape[1]):
-            # The same uniform that chooses the component then chooses between its parts, and the t's scale.
-            position = (unit - (edges[:, c - 1] if c else 0)) / self.shares[:, c, None, None]
-            chi_square = -np.log((position / _HEAVY_SHARE).clip(1e-7, 1 - 1e-6))
-            scale = np.where(position < _HEAVY_SHARE, _HEAVY_WIDTH / np.sqrt(chi_square), 1)
-            own = self.components.mean[:, c] + scale * (self.components.root[:, c] @ standard)
-            traits = np.where(position >= 0, own, traits)
-        log_density = np.log(self.densities(traits).sum(axis=1)).reshape(*keys.shape, points)
-        traits = traits.reshape(len(keys), n_traits, -1, points).transpose(0, 2, 1, 3)
-        return Points(traits, log_density, np.ascontiguousarray(normals[:, :, 2 * pairs :]))
-
-    def densities(self, traits: NDArray) -> NDArray:
-        """Persons x components x points: each component's part of the density."""
-        half_dimension = traits.shape[1] / 2
-        distance, log_peak = self.components.half_squared_distance(traits[:, None]), self.components.log_peak
-        normal = (1 - _HEAVY_SHARE) * np.exp(-np.minimum(distance, 50))  # subnormal numbers are slow
-        heavy = np.exp(-(1 + half_dimension) * np.log(1 + distance / _HEAVY_WIDTH**2))
-        heavy *= _HEAVY_SHARE * math.gamma(1 + half_dimension) / _HEAVY_WIDTH ** (2 * half_dimension)
-        return (normal + heavy) * (self.shares[..., None] * np.exp(log_peak))
+        if keys.ndim == 2:
+            unit, normals = sobol_normals(keys, pairs + self.batch.testlets, points)
+        else:
+            apart = (sobol_normals(x, pairs + self.batch.testlets, points // len(keys.T)) for x in keys.T.mT)
+            unit, normals = (np.concatenate(x, axis=-1) for x in zip(*apart, strict=True))
+        traits = np.empty((*keys.shape[:2], n_traits, points), np.float32)
+        densities = np.empty((*keys.shape[:2], self.shares.shape[1], points), np.float32)
+        heights = self.shares * np.exp(parts.log_peak[..., 0])
+        heavy = _HEAVY_SHARE * math.gamma(1 + n_traits / 2) / _HEAVY_WIDTH**n_traits
+        given = self.shares, heights, parts.mean[..., 0], parts.root, parts.inverse_root, unit, normals
+        _draw(*(np.require(x, np.float32, "CW") for x in given), np.float32(heavy), traits, densities)
+        return Points(traits, densities, normals[:, :, 2 * pairs :])
 
     def weigh(self, points: Points, draws: NDArray, **options: bool) -> tuple[NDArray, Weights]:
         """The traits carried to `draws` (persons x sets), and what `Batch.weigh` gives for them.
@@ -116,6 +109,45 @@ class Proposal:
         _carry(*(np.require(x, np.float32, "CW") for x in given), traits, log_weight, np.zeros((5, 4)))
         log_weight += log_density_over_normal(batch.calibration.model, traits[..., -1, :])
         return traits, batch.weigh(draws, traits, log_weight, points.noise, **options)
+
+
+@kernel
+def _draw(
+    shares: Any,
+    heights: Any,
+    mean: Any,
+    root: Any,
+    inverse_root: Any,
+    unit: Any,
+    normals: Any,
+    heavy_height: Any,
+    traits: Any,
+    densities: Any,
+) -> None:
+    size, power = traits.shape[2], np.float32(1 + traits.shape[2] / 2)
+    for p, s, group in np.ndindex(len(traits), traits.shape[1], traits.shape[3] // LANES):
+        start, out = group * LANES, traits[p, s]
+        left = load(unit[p, s, start:], LANES)
+        for c in range(shares.shape[1]):
+            # The same uniform that chooses the component then chooses between its parts, and the t's scale.
+            position = left / (shares[p, c] * _HEAVY_SHARE)
+            chi_square = maximum(-log(maximum(position, _LEAST)), _LEAST)
+            scale = where(position < ONE, _HEAVY_WIDTH / np.sqrt(chi_square), ONE)
+            for k in range(size):
+                x = ZERO * scale + mean[p, c, k]
+                for j in range(k + 1):
+                    x += scale * root[p, c, k, j] * load(normals[p, s, j, start:], LANES)
+                store(out[k, start:], where(left < ZERO, load(out[k, start:], LANES), x))
+            left -= shares[p, c]
+        for c in range(shares.shape[1]):
+            distance = ZERO * left
+            for k in range(size):
+                z = ZERO * left
+                for j in range(k + 1):
+                    z += inverse_root[p, c, k, j] * (load(out[j, start:], LANES) - mean[p, c, j])
+                distance += HALF * z * z
+            heavy = heavy_height * exp(-power * log(ONE + distance / (_HEAVY_WIDTH * _HEAVY_WIDTH)))
+            store(densities[p, s, c, start:], heights[p, c] * ((ONE - _HEAVY_SHARE) * exp(-distance) + heavy))
 
 
 @kernel
@@ -192,7 +224,7 @@ def _refit(proposal: Proposal, keys: NDArray, count: int) -> tuple[Proposal, NDA
     log_weight = batch.weigh(batch.at_centre(), points.traits, log_weight, points.noise).log_weight
     weight, traits = softmax(log_weight, axis=-1), points.traits
     effective = 1 / (weight**2).sum(axis=-1, keepdims=True)
-    density = proposal.densities(traits[:, 0])[:, :-1]
+    density = points.densities[:, 0, :-1]
     worth = (effective * weight * density / density.sum(axis=1, keepdims=True))[:, :, None]
 
     old = proposal.components[:, :-1]
