@@ -143,7 +143,7 @@ class _Scorer:
         keys = subkeys(self.scoring_keys[who], self.n_draws + 1)
         positions = (uniforms(keys[:, :1]) + np.arange(self.n_draws)) / self.n_draws
         draws = np.minimum(positions * self.calibration.centre, self.calibration.centre - 1).astype(np.intp)
-        traits, found = proposal.weigh(proposal.draw(keys[:, 1:], count), draws, classify=self.model.guesses)
+        traits, found = proposal.weigh(proposal.draw(keys[:, 1:], count), draws, classify=True)
         weight = softmax(found.log_weight, axis=-1)
         for name, values in self._quantities(traits, draws, who).items():
             by_draw = (weight * values).sum(axis=-1)

@@ -162,8 +162,8 @@ class Batch:
         newton: bool = False,
     ) -> Weights:
         """`log_weight` plus the log likelihood, and whatever else is asked; see `kernel.weigh`."""
-        groups, entries = (*draws.shape, traits.shape[-1] // LANES), self._most_entries * classify
-        rapid = len(self.calibration.model.behaviours)
+        groups, rapid = (*draws.shape, traits.shape[-1] // LANES), len(self.calibration.model.behaviours)
+        entries = self._most_entries if classify and rapid else 0
         shapes = (*groups, entries, rapid), (*groups, 2), (len(self) * newton, 2, traits.shape[2], LANES)
         # One layout for each argument, so that the kernel is compiled only once.
         traits, noise, log_weight = (np.require(x, np.float32, "CW") for x in (traits, noise, log_weight))

@@ -171,32 +171,27 @@ def _time(data: Any, entry: int, family: Any, timing: Any, speed: Real, narrowin
 def _mixture(
     data: Any, tables: Any, draw: int, entry: int, person: Any, likely: Real, narrowing: Real
 ) -> Any:
-    """An entry's likelihood, as a log part and a factor; and P(guess) and P(quick solution), after its data
-    are seen and before. Before, the latter is among solutions."""
+    """An entry's likelihood, as a log part and a factor; its P(guess) and P(quick solution); and before its
+    data are seen, P(rapid) and P(quick solution | rapid)."""
     kind, family = data.kind[entry], shaped(tables.family, tables.shape[draw])
     time = _time(data, entry, family, tables.times[draw, data.page[entry]], person[1], narrowing)
     if kind < 0:
         return time, likely, (ZERO * time, ZERO * time), (ZERO * person[2], ZERO * person[3])
-    guess_odds, quick_odds = tables.odds[draw, kind, 0], tables.odds[draw, kind, 1]
+    rapid_odds, quick_odds = tables.odds[draw, kind, 0], tables.odds[draw, kind, 1] * person[3]
     for k in range(tables.delta.shape[1]):
-        guess_odds *= exp(tables.delta[draw, k] * data.covariates[entry, k])
-    solving, slow = ONE / (ONE + guess_odds * person[2]), ONE / (ONE + quick_odds * person[3])
-    priors = guess_odds * person[2] * solving, quick_odds * person[3] * slow
+        rapid_odds *= exp(tables.delta[draw, k] * data.covariates[entry, k])
+    solving, guessing = ONE / (ONE + rapid_odds * person[2]), ONE / (ONE + quick_odds)
+    rapid, quick = rapid_odds * person[2] * solving, quick_odds * guessing
 
-    # Each behaviour's density is taken as a share of the greatest.
-    solver, rapid = tables.fixed[draw, kind, 0], LogNormal(ZERO)
-    top = tables.fixed[draw, kind, 1] + _time(data, entry, rapid, tables.rapid_times[draw, 0], ZERO, ONE)
-    guess, quick = priors[0], priors[1] * solving
-    if quick_odds > ZERO:
-        as_guess, as_quick = top, solver + _time(data, entry, rapid, tables.rapid_times[draw, 1], ZERO, ONE)
-        top = maximum(as_guess, as_quick)
-        guess, quick = guess * exp(as_guess - top), quick * exp(as_quick - top)
-    lead = time + (solver - top)
-    lesser = exp_below(-abs(lead), ZERO)
-    fast = where(lead > ZERO, lesser, ONE)
-    guessed, quickly = fast * guess, fast * quick * likely
-    total = guessed + quickly + where(lead > ZERO, ONE, lesser) * (solving * slow) * likely + _TINY
-    return maximum(time + solver, top), total, (guessed / total, quickly / total), priors
+    # The densities of the two kinds of time are taken as shares of the greater.
+    time += tables.fixed[draw, kind, 0]
+    rapid_time = _time(data, entry, LogNormal(ZERO), tables.rapid_times[draw], ZERO, ONE)
+    rapid_time += tables.fixed[draw, kind, 1]
+    lesser = exp_below(-abs(time - rapid_time), ZERO)
+    fast, slow = where(time > rapid_time, lesser, ONE), where(time > rapid_time, ONE, lesser)
+    guessed, quickly = fast * (rapid * guessing * tables.chance[kind]), fast * (rapid * quick) * likely
+    total = guessed + quickly + slow * solving * likely + _TINY
+    return maximum(time, rapid_time), total, (guessed / total, quickly / total), (rapid, quick)
 
 
 @inlined
@@ -222,16 +217,17 @@ def _entry_slopes(data: Any, tables: Any, draw: int, entry: int, person: Any, sp
     location, alpha = tables.times[draw, data.page[entry], 0], tables.times[draw, data.page[entry], 1]
     likely, by_ability, on_ability = _score(data, tables, draw, entry, person[0])
     narrowing = ONE / np.sqrt(ONE + alpha * alpha * speed_sd * speed_sd)
-    (guessed, quickly), (guess, quick) = _mixture(data, tables, draw, entry, person, likely, narrowing)[2:]
+    (guessed, quickly), (rapid, quick) = _mixture(data, tables, draw, entry, person, likely, narrowing)[2:]
     r = alpha * (data.log_time[entry, 0] - location + person[1])
     r, solved = where(abs(r) > _TINY, r, _TINY), ONE - guessed
     slow = abs(solved - quickly) * (ZERO if data.timing[entry] == UNTIMED else alpha)
     if data.timing[entry] == CENSORED:
         slow *= r > ZERO
     by_speed = slow * shaped(tables.family, tables.shape[draw]).slopes(r)[0]
+    by_xi = quickly - (guessed + quickly) * quick
     return (
-        (solved * by_ability, by_speed, guessed - guess, quickly - solved * quick),
-        (solved * on_ability, -alpha * by_speed / r, guess * (ONE - guess), solved * quick * (ONE - quick)),
+        (solved * by_ability, by_speed, guessed + quickly - rapid, by_xi),
+        (solved * on_ability, -alpha * by_speed / r, rapid * (ONE - rapid), by_xi * by_xi),
     )
 
 

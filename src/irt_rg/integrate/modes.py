@@ -9,7 +9,7 @@ from irt_rg.integrate.kernel import LANES, UNTIMED
 _MODES = 3
 # Each column is a kind of start; the last, a steady quick solver's, is for a model that has them.
 _START_ABILITIES = (-1.5, 1.5, 0.0, 0.0)  # in SDs
-_START_LOGITS = {"zeta": (-4.0, 0.0, 3.0, -4.0), "xi": (-4.0, -2.0, -4.0, 2.0)}
+_START_LOGITS = {"zeta": (-4.0, 0.0, 3.0, 3.0), "xi": (-2.0, -2.0, -3.0, 2.0)}
 _STEPS = 8
 _LONGEST_STEP = 1.5
 _DISTINCT = 3.0  # SDs between two modes

@@ -14,6 +14,7 @@ from irt_rg.integrate.kernel import CENSORED, INTERVAL, POINT, TRAITS, UNTIMED
 from irt_rg.kernels.families import blank_family
 from irt_rg.model import likelihood
 from irt_rg.model.cells import ENDLESS, PageTimes
+from irt_rg.model.maths import IMPOSSIBLE
 from irt_rg.model.population import person_traits
 from irt_rg.model.specification import Model, Values
 from irt_rg.model.times import LogNormal, TimeFamily, Times
@@ -30,11 +31,12 @@ class Tables(NamedTuple):
     scores: NDArray  # items x scores: their log probabilities at an ability of 0
     a: NDArray  # a score's log odds against the one below rise with ability at this rate
     times: NDArray  # pages x (location, alpha, log alpha)
-    rapid_times: NDArray  # the same, for guesses and quick solutions
+    rapid_times: NDArray  # the same, for rapid responses on any page
     shape: NDArray  # of the solutions' time family
-    odds: NDArray  # kinds x 2: the propensity to guess, and to solve quickly
+    odds: NDArray  # kinds x 2: of a rapid response, and of a quick solution among those
     delta: NDArray
-    fixed: NDArray  # kinds x 2: log P(outcome) as far as no trait moves it, for a solver and for a guesser
+    fixed: NDArray  # kinds x 2: log P(blank or not), for a solution and for a rapid response
+    chance: NDArray  # for each kind, with no draws: P(score) of a guess
     sd: NDArray  # of each testlet's gamma, then lambda; a spare last one is 0
     family: TimeFamily
     trait_place: NDArray  # where each of TRAITS stands among the model's, or NONE
@@ -65,21 +67,19 @@ def tabulate(model: Model, draws: Values) -> tuple[Tables, NDArray]:
     """The tables, and each cell's kind."""
     cells, test, n_draws, names = model.cells, model.test, len(draws["b"]), person_traits(model)
     values = draws | dict.fromkeys(TRAITS, np.zeros(model.n_persons))
-    outcome = 4 * (cells.score.astype(np.int32) - MISSING) + 2 * cells.omitted + cells.timed
+    outcome = 4 * (cells.score.astype(np.intp) - MISSING) + 2 * cells.omitted + cells.timed
     example, kind = _examples(outcome * len(test.items) + cells.item)
     kinds = replace(model.on_cells(example), guess_covariates=None)
 
-    odds, fixed = np.zeros((2, n_draws, len(example), 2))
-    rapid_times = np.zeros((n_draws, 2, 3))
-    for k, behaviour in enumerate(model.behaviours):
-        odds[..., k] = np.exp(np.minimum(likelihood.propensity(kinds, values, behaviour), _LONGEST_LOGIT))
-        if model.has_guess_times:
-            rapid_times[:, k] = _timing(likelihood.rapid_times(behaviour, values))[:, 0]
-    if model.has_skips:
-        for k, solves in enumerate((True, False)):
-            fixed[..., k] = likelihood.omission_log_probability(kinds, values, solves)
+    odds, fixed, chance = *np.zeros((2, n_draws, len(example), 2)), np.zeros(len(example))
     if model.guesses:
-        fixed[..., 1] += kinds.log_chance
+        chance = np.exp(kinds.log_chance)
+        for k, behaviour in enumerate(model.behaviours):
+            odds[..., k] = np.exp(np.minimum(likelihood.propensity(kinds, values, behaviour), _LONGEST_LOGIT))
+        odds[..., 1] *= ~(kinds.cells.omitted & kinds.may_be_skipped)
+        fixed[..., 1] = IMPOSSIBLE * (chance + odds[..., 1] == 0)
+    for rapid in (False, True) if model.has_skips else ():
+        fixed[..., int(rapid)] += likelihood.omission_log_probability(kinds, values, rapid)
 
     given = model.on_cells(_examples(cells.item)[0])
     scores = np.ones((n_draws, len(test.items), test.max_score.max() + 1))
@@ -89,6 +89,7 @@ def tabulate(model: Model, draws: Values) -> tuple[Tables, NDArray]:
         pages = np.arange(len(test.pages))
         solutions = likelihood.solution_times(model, values, 0 * pages, pages)
         times, shape[:, : len(solutions.family)] = _timing(solutions), np.column_stack(solutions.family)
+    rapid_times = _timing(likelihood.rapid_times(values))[:, 0] if model.has_guess_times else times[:, 0]
     variances = [draws[f"var_{name}"] for name in model.testlet_effects]
     tables = {
         "scores": np.log(np.maximum(scores, np.finfo(float).tiny)),
@@ -99,6 +100,7 @@ def tabulate(model: Model, draws: Values) -> tuple[Tables, NDArray]:
         "odds": odds,
         "delta": draws.get("delta", np.zeros((n_draws, 0))),
         "fixed": fixed,
+        "chance": chance,
         "sd": np.sqrt(np.column_stack([*variances, np.zeros(n_draws)])),
     }
     return Tables(

@@ -93,6 +93,13 @@ def omission_rate(model: Model, values: Values, rapid: bool) -> NDArray:
     return _at(values["p_skip" if rapid else "p_omit"], model.cells.item)
 
 
+def omission_log_probability(model: Model, values: Values, rapid: bool) -> NDArray:
+    """That of each cell's being blank, or not, as it was."""
+    rate = omission_rate(model, values, rapid)
+    at_risk = model.may_be_skipped if rapid else model.may_be_omitted
+    return np.log(np.where(model.cells.omitted & model.may_be_skipped, rate, 1 - rate * at_risk))
+
+
 def behaviour_log_densities(model: Model, values: Values) -> tuple[Values, Values]:
     """For each cell and behaviour, log P(behaviour, data): with the cell's score left out, and with it."""
     cells, priors = model.cells, behaviour_log_priors(model, values)
@@ -168,11 +175,7 @@ def _unscored_log_density(model: Model, values: Values, rapid: bool) -> NDArray 
     times = rapid_times(values) if rapid else solution_times(model, values, cells.person, cells.page)
     density = _time_log_density(times, cells)
     if model.has_skips:
-        rate, at_risk = (
-            omission_rate(model, values, rapid),
-            model.may_be_skipped if rapid else model.may_be_omitted,
-        )
-        density += np.log(np.where(cells.omitted & model.may_be_skipped, rate, 1 - rate * at_risk))
+        density += omission_log_probability(model, values, rapid)
     return density
 
 
