@@ -29,8 +29,7 @@ class Report:
 
     def __str__(self) -> str:
         lines = [
-            fill(f"{f.topic + ':':<13}{f.headline or f.detail}", 100, subsequent_indent=" " * 13)
-            for f in self.findings
+            fill(f"{f.topic + ':':<13}{f.headline}", 100, subsequent_indent=" " * 13) for f in self.findings
         ]
         return "\n".join([*lines, "", f"The report is {self.path}"])
 

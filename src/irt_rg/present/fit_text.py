@@ -95,7 +95,7 @@ def _estimates(posterior: Posterior) -> list[str]:
             timed, meaning = posterior.model.informed_items, "of the guessing class"
             if posterior.model.guesses_by_person:  # a typical person's rate can be far below an item's
                 own = own.assign(parameter="guessed", mean=item_table(posterior)["guessed"].to_numpy())
-                meaning = "share of responses in the guessing class"
+                meaning = "share of responses taken for guesses"
             rows += _range(own[timed], f"{meaning}, on items with their own time")
             rows += _range(own[~timed], "from responses only")
         elif len(own) <= MOST_LISTED or name.startswith(COEFFICIENTS):

@@ -35,21 +35,21 @@ def person_quantities(model: Model, values: Values, persons: NDArray | slice = s
 
 def scored_cells(model: Model) -> NDArray[np.bool_]:
     """The cells that may be guesses. An omission that is scored wrong is one, unless it may be a skip."""
-    return model.cells.answered if model.has_skips else model.cells.score != MISSING
+    return (model.cells.score != MISSING) & ~(model.cells.omitted & model.may_be_skipped)
 
 
 def counted_cells(model: Model) -> NDArray[np.bool_]:
     """The responses over which shares of guesses and skips are taken."""
-    return scored_cells(model) | (model.cells.omitted & model.has_skips)
+    return scored_cells(model) | model.may_be_skipped
 
 
 def behaviour_shares(
     model: Model, group: NDArray, size: int, guess: NDArray, quick: NDArray | None
 ) -> dict[str, NDArray]:
     """The expected shares of each person's or item's responses; NaN with none."""
-    counted, omitted = counted_cells(model), model.cells.omitted
-    kinds = {"guessed": guess * scored_cells(model)}
-    kinds |= {"skipped": guess * omitted, "disengaged": guess} if model.has_skips else {}
+    counted, scored = counted_cells(model), scored_cells(model)
+    kinds = {"guessed": guess * scored}
+    kinds |= {"skipped": guess * ~scored, "disengaged": guess} if model.has_skips else {}
     kinds |= {} if quick is None else {"quick": quick}
     return {name: group_mean(group[counted], x[counted], size) for name, x in kinds.items()}
 

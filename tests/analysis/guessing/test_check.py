@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from broken_data import KINDS, broken_data
-from factories import ALL_KINDS, EVERYTHING, simulate, simulation_1
+from factories import ALL_KINDS, EVERYTHING, ROBUST, simulate, simulation_1
 from known_posterior import known_posterior, with_data
 
 import irt_rg
@@ -42,7 +42,8 @@ def test_true_guesses_are_called_guessing_at_their_rate(settings):
     simulated = simulate(1500, missing=0.1, **settings)
     found, cells = assess(simulated), simulated.model.cells
     counted = (simulated.guessed & cells.answered)[
-        simulated.model.timed_items[cells.item] & (cells.answered | cells.omitted)
+        simulated.model.timed_items[cells.item]
+        & (cells.answered | cells.omitted & (cells.timed | (cells.score == 0)))
     ]
     assert found.verdict == "guessing"
     assert found.rate == pytest.approx(counted.mean(), abs=4 * np.sqrt(counted.var() / len(counted)))
@@ -207,3 +208,9 @@ def test_the_papers_model_states_a_rate_only_where_it_is_right(kind, seed):
     assert (
         found.rate == pytest.approx(truth, abs=0.01) if kind == "clean" or found.rate else found.upper is None
     )
+
+
+def test_guesses_taken_for_quick_solutions_are_missed():
+    simulated = simulate(500, SINGLES, truth={"pi_quick": 1e-6, "b": -1.0}, **ROBUST)
+    found = assess_guessing(known_posterior(simulated.model, simulated.truth, pi_quick=np.full(12, 0.9999)))
+    assert (found.verdict, found.rate) == ("misses guessers", None)

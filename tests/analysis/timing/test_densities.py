@@ -19,10 +19,9 @@ from irt_rg.analysis.timing.densities import time_densities
 def test_the_fitted_mixture_follows_the_histogram(settings):
     simulated = simulate(5000, missing=0.1, **settings)
     fitted = time_densities(known_posterior(simulated.model, simulated.truth))
-    mixture = fitted.solution.copy()
-    for name, share in fitted.shares.items():
-        mixture += share[:, None] * (fitted.rapid[name] - fitted.solution)
-        assert not share[simulated.model.test.page_size > 1].any()
+    share = fitted.rapid_share[:, None]
+    mixture = (1 - share) * fitted.solution + share * fitted.rapid
+    assert not share[simulated.model.test.page_size > 1].any()
     for observed, density, count in zip(fitted.observed, mixture, fitted.count, strict=True):
         below = np.cumsum((density[1:] + density[:-1]) / 2 * np.diff(fitted.grid))
         expected = np.interp(fitted.edges[1:], fitted.grid[1:], below)

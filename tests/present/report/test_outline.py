@@ -39,7 +39,7 @@ CASES = {
 
 def findings_of(evidence):
     found = outline.first_screen(evidence) + outline.findings(evidence)
-    return {finding.topic if finding.headline else finding.detail: finding for finding in found}
+    return {finding.topic: finding for finding in found}
 
 
 def words(evidence):
@@ -63,8 +63,8 @@ def test_each_model_gets_its_sections(evidence_of, tmp_path, case, drawn):
     settings, expected = CASES[case]
     evidence = evidence_of(**settings)
     sections = outline.sections(evidence)
-    assert {section.anchor for section in sections} == expected
-    assert {finding.section for finding in findings_of(evidence).values()} <= expected
+    assert {section.anchor for section in sections} - {"cautions"} == expected
+    assert {finding.section for finding in findings_of(evidence).values()} <= {s.anchor for s in sections}
     assert not re.search(r"\b(nan|inf|None)\b", words(evidence))
     assert ("time_limits" in evidence.tables()) == ("limits" in expected)
     if drawn:
@@ -112,7 +112,7 @@ def test_convergence_comes_first_and_names_the_worst(evidence_of):
 
 def test_coefficients_come_with_their_confounding(evidence_of):
     evidence = evidence_of(**EVERYTHING)
-    cautions = [finding.detail for finding in outline.findings(evidence) if finding.topic == "Caution"]
+    cautions = [block.text for block in outline.sections(evidence)[-2].blocks]
     assert any("'length'" in caution and "confounded" in caution for caution in cautions)
     [effects] = [section for section in outline.sections(evidence) if section.anchor == "effects"]
     assert [block.text for block in effects.blocks[:-2]] == cautions
@@ -183,6 +183,7 @@ def test_the_first_screen_names_no_setting_statistic_or_person(evidence_of):
     scores[0] = -1
     evidence = evidence_of(with_data(model, scores=scores, persons=tuple(f"pupil{k}" for k in range(150))))
     first = outline.first_screen(evidence)
+    assert "pupil0" in words(evidence) and "pupil" not in str(outline.findings(evidence))
     assert [finding.topic for finding in first] == ["How much", "Who", "Where", "The results", "What to do"]
     assert not re.search("`|_|PSRF|theta|pupil|-rg", " ".join(f"{f.headline} {f.detail}" for f in first))
 

@@ -63,7 +63,7 @@ def guess_extent(posterior: Posterior) -> Extent:
         return _Tally(np.where(rated, 0, NONE), [name], probability, behaviour, among)
 
     test = [overall("guesses", guess, GUESS.name, scored_cells(model))]
-    test += [overall("skips", guess, GUESS.name, cells.omitted)] * model.has_skips
+    test += [overall("skips", guess, GUESS.name, ~scored_cells(model))] * model.has_skips
     test += [overall("disengaged", guess, GUESS.name, rated)]
     test += [] if quick is None else [overall("quick_solutions", quick, QUICK.name, rated)]
     by = [

@@ -17,6 +17,7 @@ from irt_rg.analysis.model_fit.statistics import DataStatistics
 from irt_rg.model.generate import draw_data
 from irt_rg.model.population import draw_persons
 from irt_rg.results.result import Posterior
+from irt_rg.results.tables import scored_cells
 
 FALSE_ALARM = 0.01  # for a whole check, however many items it has
 MOST_REPLICATES, FEWEST_REPLICATES, SIMULATED_CELLS = 200, 60, 7_200_000
@@ -47,9 +48,13 @@ def predictive_checks(posterior: Posterior, seed: int = 0) -> dict[str, Check]:
     """The checks that apply to this test and model, by name."""
     model, rng = posterior.model, np.random.default_rng(seed)
     data = replace(model.data, seconds=recorded_seconds(model)) if model.settings.times else model.data
-    if data.omitted is not None and model.settings.omissions == "wrong" and not model.has_skips:
-        data = replace(data, scores=np.where(data.omitted, np.int8(0), data.scores))
-        model = replace(model, cells=replace(model.cells, omitted=np.zeros_like(model.cells.omitted)))
+    cells, scores = model.cells, data.scores.copy()
+    wrong = cells.omitted & scored_cells(model)  # omissions that the model takes for plain wrong answers
+    scores[cells.person[wrong], cells.item[wrong]] = 0
+    data, model = (
+        replace(data, scores=scores),
+        replace(model, cells=replace(cells, omitted=cells.omitted & ~wrong)),
+    )
     statistics = DataStatistics(model)
     count = int(np.clip(SIMULATED_CELLS // len(model.cells.item), FEWEST_REPLICATES, MOST_REPLICATES))
     replicates = [

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.analysis.draws import joint_draws
-from irt_rg.model.grouped import group_mean
 from irt_rg.model.likelihood import SOLUTION, behaviour_log_priors, rapid_times, solution_times
 from irt_rg.results.result import Posterior
 
@@ -22,8 +21,8 @@ class TimeDensities:
     count: NDArray
     grid: NDArray
     solution: NDArray  # on the grid
-    rapid: dict[str, NDArray]  # by behaviour: one row, since all items share it
-    shares: dict[str, NDArray]  # of each page's times, before these are seen; 0 for a page of several items
+    rapid: NDArray  # one row, since all items share it; 0 in a model without it
+    rapid_share: NDArray  # of each page's times, before these are seen; 0 for a page of several items
 
 
 def time_densities(posterior: Posterior) -> TimeDensities:
@@ -32,7 +31,7 @@ def time_densities(posterior: Posterior) -> TimeDensities:
     lower, upper = model.data.clock.bounds(seconds[person, page], page)
     width = np.where(np.isfinite(upper), upper - lower, 0)  # spread out, rounded times leave no empty bars
     log_time = np.log(lower + width * np.random.default_rng(0).uniform(0.01, 1, len(page)))
-    n_pages, timed = len(model.test.pages), model.cells.timed
+    n_pages, timed, cells = len(model.test.pages), model.cells.timed, model.cells[model.cells.timed]
     count, pages = np.bincount(page, minlength=n_pages), np.arange(n_pages + 1)
     low, high = np.quantile(log_time, [0.0005, 0.9995]) + np.array([-0.3, 0.3])
     edges = np.linspace(low, high, int(np.clip(2 * np.sqrt(np.median(count)), 14, 40)) + 1)
@@ -41,21 +40,16 @@ def time_densities(posterior: Posterior) -> TimeDensities:
     )
 
     grid, places = np.linspace(low, high, POINTS), np.linspace(low, high, LOCATIONS + 1)
-    behaviours = model.behaviours if model.has_guess_times else ()
-    located, shares, solving = [], [], np.ones(seconds.shape, np.float32)
+    located, solving = np.zeros((n_pages, LOCATIONS)), np.ones(seconds.shape, np.float32)
+    shares = []
     for values in joint_draws(posterior, DRAWS):
-        location = solution_times(model, values, person, page).location
-        priors = behaviour_log_priors(model, values)
-        solving[model.cells.person[timed], model.cells.page[timed]] = np.exp(priors[SOLUTION][timed])
-        weights = solving[person, page]
-        located.append(np.histogram2d(page, location.clip(low, high), [pages, places], weights=weights)[0])
-        shares.append(
-            [group_mean(model.cells.page[timed], np.exp(priors[b.name][timed]), n_pages) for b in behaviours]
-        )
+        solving[cells.person, cells.page] = np.exp(behaviour_log_priors(model, values)[SOLUTION][timed])
+        location, weights = solution_times(model, values, person, page).location, solving[person, page]
+        located += np.histogram2d(page, location.clip(low, high), [pages, places], weights=weights)[0]
+        shares.append(np.bincount(page, 1 - weights, n_pages) / np.maximum(count, 1))
     solution, centres = np.zeros((n_pages, POINTS)), (places[1:] + places[:-1])[:, None] / 2
-    for k, weight in enumerate(np.mean(located, axis=0)):
+    for k, weight in enumerate(located):
         times = replace(solution_times(model, values | means, person[:1], pages[[k]]), location=centres)
         solution[k] = weight @ np.exp(times.log_density(grid)) / max(weight.sum(), 1e-9)
-    rapid = {b.name: np.exp(rapid_times(b, means).log_density(grid)) for b in behaviours}
-    by_page = dict(zip(rapid, np.nan_to_num(np.mean(shares, axis=0)), strict=True))
-    return TimeDensities(edges, observed, count, grid, solution, rapid, by_page)
+    rapid = np.exp(rapid_times(means).log_density(grid)) if model.has_guess_times else 0 * grid
+    return TimeDensities(edges, observed, count, grid, solution, rapid, np.mean(shares, axis=0))

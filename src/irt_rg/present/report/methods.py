@@ -7,12 +7,13 @@ from irt_rg.config.priors import (
     BetaPrior,
     InverseGammaPrior,
     InverseWishartPrior,
+    LogSpreadPrior,
     Normal,
     NormalPrior,
     SpreadPrior,
 )
 from irt_rg.data.dataset import MISSING
-from irt_rg.model.behaviours import GUESS, QUICK
+from irt_rg.model.behaviours import WIDEST
 from irt_rg.model.parameters import POSITIVE, parameters
 from irt_rg.model.specification import Model
 from irt_rg.present.guessing_text import moderation_lines
@@ -47,12 +48,8 @@ REFERENCES = {
 GUESSING = {"item": "by item", "person": "by person", "both": "by person and item"}
 EXPLAINED = {"b": "difficulty", "beta": "time intensity", "a": "log discrimination"}
 RAPID_PRIORS = {
-    f"{behaviour.name}_{what}": (f"the log {measure} of {kind}", most)
-    for behaviour, kind in ((GUESS, "guesses"), (QUICK, "quick solutions"))
-    for what, measure, most in (
-        ("time", "median time, relative to the rapid limit,", behaviour.slowest),
-        ("spread", "SD of log times", behaviour.widest),
-    )
+    "guess_time": ("the log of the rapid median time over its limit", 1.0),
+    "guess_spread": ("the log SD of rapid log times", WIDEST),
 }
 
 
@@ -94,9 +91,11 @@ def priors_sentence(model: Model) -> str:
 
 def _prior(model: Model, name: str) -> str:
     prior = getattr(model.priors, name)
-    if isinstance(prior, SpreadPrior):
+    if isinstance(prior, LogSpreadPrior):
         given = " that theta and tau leave" * (name == "var_zeta")
-        return f"the square root of {name}{given} ~ {_normal(prior.normal_sd)}, truncated at 0"
+        return f"the log of the square root of {name}{given} ~ {_normal(prior.log_normal_sd)}"
+    if isinstance(prior, SpreadPrior):
+        return f"the square root of {name} ~ {_normal(prior.normal_sd)}, truncated at 0"
     if name in RAPID_PRIORS:
         meaning, most = RAPID_PRIORS[name]
         return f"{meaning} ~ {_normal(prior.normal)}, truncated above at {log(most):.2f}"
@@ -115,7 +114,11 @@ def _prior(model: Model, name: str) -> str:
     if isinstance(prior, BetaPrior):
         return f"{name} ~ beta({prior.beta[0]:g}, {prior.beta[1]:g})"
     if isinstance(prior, InverseWishartPrior):
-        traits = [trait for trait in model.traits if not model.priors.spread(f"var_{trait}")]
+        traits = [
+            trait
+            for trait in model.traits
+            if getattr(model.priors, f"var_{trait}", "covariance") == "covariance"
+        ]
         scale, df = prior.inverse_wishart.scale, prior.inverse_wishart.df + len(traits) - 2
         if len(traits) == 1:
             return _inverse_gamma("var_theta", df / 2, scale / 2)
@@ -188,8 +191,8 @@ def _model_sentences(model: Model) -> list[str]:
         )
     if model.has_quick_solutions:
         sentences.append(
-            "A solution could also be quick, with a solution's score and a rapid log-normal time, at a rate "
-            "that varied by item and by person (xi)."
+            "An answer of that class could be a quick solution, with a solution's score, at a rate that "
+            "varied by item and by person (xi)."
         )
     for target, groupings in model.random_effects.items():
         sentences.append(f"{listed(g.column for g in groupings)} had normal random effects on {target}.")

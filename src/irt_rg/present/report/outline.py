@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from irt_rg.present.report.blocks import Finding, Section
+from irt_rg.present.report.blocks import Block, Finding, Section, Text
 from irt_rg.present.report.evidence import Evidence
 from irt_rg.present.report.methods import methods
 from irt_rg.present.report.sections import (
@@ -40,10 +40,9 @@ SECTIONS = (
     checks.fit_section,
     estimates.parameter_section,
     convergence.section,
-    methods,
 )
 # Chains that did not converge give no estimate, only what helps to find out why.
-DIAGNOSTICS = (convergence.section, times.section, checks.predictive_section, methods)
+DIAGNOSTICS = (convergence.section, times.section, checks.predictive_section)
 
 
 def first_screen(evidence: Evidence) -> list[Finding]:
@@ -56,13 +55,17 @@ def first_screen(evidence: Evidence) -> list[Finding]:
 
 def findings(evidence: Evidence) -> list[Finding]:
     found = [find(evidence) for find in (FINDINGS if evidence.posterior.converged else FINDINGS[:1])]
-    cautions = [Finding("Caution", "methods", "", warning, "warning") for warning in evidence.warnings]
-    return list(filter(None, found)) + cautions
+    if count := len(evidence.warnings):  # they may name persons, so they stay off the first pages
+        headline = f"The data and the model call for {counted(count, 'caution')}, listed after the evidence."
+        found.append(Finding("Cautions", "cautions", headline, tone="warning"))
+    return list(filter(None, found))
 
 
 def sections(evidence: Evidence) -> list[Section]:
     builders = SECTIONS if evidence.posterior.converged else DIAGNOSTICS
-    return [section for build in builders if (section := build(evidence))]
+    warnings: list[Block] = [Text(warning, "warning") for warning in evidence.warnings]
+    cautions = [Section("cautions", "Cautions", warnings)] if warnings else []
+    return [*filter(None, (build(evidence) for build in builders)), *cautions, methods(evidence)]
 
 
 def heading(evidence: Evidence) -> tuple[str, str]:

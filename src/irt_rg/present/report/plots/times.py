@@ -1,6 +1,6 @@
 """Distributions of times, and the curves of the time limits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,17 +13,14 @@ from numpy.typing import NDArray
 
 from irt_rg.analysis.timing.densities import TimeDensities
 from irt_rg.analysis.timing.limits import EVERYONE
-from irt_rg.present.figures import BLUE, GREEN, GREY, LIGHT_GREY, ORANGE, new_figure, short_label
+from irt_rg.present.figures import BLUE, GREY, LIGHT_GREY, ORANGE, new_figure, short_label
 from irt_rg.present.report.plots.axes import PERCENT, WIDTH, log_scale, panels, round_ticks
 
 PANEL_WIDTH, PANEL_HEIGHT = 0.92, 0.6  # of a histogram, as shares of its place in the grid
 MOST_NAMED_CURVES = 10
-RAPID_COLOURS = (ORANGE, GREEN)
 
 
-def histograms(
-    fitted: TimeDensities, pages: NDArray, names: Sequence[str], keys: Mapping[str, str]
-) -> Figure:
+def histograms(fitted: TimeDensities, pages: NDArray, names: Sequence[str], key: str) -> Figure:
     """The paper's Figure 2. All are drawn in one Axes, which is many times faster than one for each."""
     columns = 4 if len(pages) <= 12 else 6
     rows = -(-len(pages) // columns)
@@ -40,18 +37,15 @@ def histograms(
         across = column + PANEL_WIDTH * (log_time - low) / (high - low)
         return np.column_stack(np.broadcast_arrays(across, PANEL_HEIGHT * height - row))
 
-    bars, solutions, rules = [], [], []
-    rapid: dict[str, list[NDArray]] = {name: [] for name in fitted.rapid}
+    bars, solutions, rapids, rules = [], [], [], []
     for place, page in enumerate(pages):
-        shares = {name: share[page] for name, share in fitted.shares.items() if share[page] > 0.001}
-        solution = (1 - sum(shares.values())) * fitted.solution[page]
-        curves = {name: share * fitted.rapid[name] for name, share in shares.items()}
-        top = max(density.max() for density in (fitted.observed[page], solution, *curves.values()))
+        share = fitted.rapid_share[page]
+        solution, rapid = (1 - share) * fitted.solution[page], share * fitted.rapid
+        top = max(fitted.observed[page].max(), solution.max(), rapid.max())
         steps = np.pad(fitted.observed[page].repeat(2), 1)
         bars.append(points(place, fitted.edges.repeat(2), steps / top))
         solutions.append(points(place, fitted.grid, solution / top))
-        for name, density in curves.items():
-            rapid[name].append(points(place, fitted.grid, density / top))
+        rapids += [points(place, fitted.grid, rapid / top)] if share else []
         rules.append(points(place, np.array([low, high]), np.zeros(1)))
         for tick in seconds:
             rules.append(points(place, np.log(tick), np.array([0, -0.04])))
@@ -67,14 +61,13 @@ def histograms(
     axes.add_collection(LineCollection(rules, color=GREY, linewidth=0.6))
     axes.add_collection(LineCollection(solutions, color=BLUE))
     handles = [Patch(color=LIGHT_GREY, label="Observed"), Line2D([], [], color=BLUE, label="Solutions")]
-    for (name, lines), colour in zip(rapid.items(), RAPID_COLOURS, strict=False):
-        axes.add_collection(LineCollection(lines, color=colour, linestyle="--"))
-        handles += [Line2D([], [], color=colour, linestyle="--", label=keys[name])] if lines else []
+    axes.add_collection(LineCollection(rapids, color=ORANGE, linestyle="--"))
+    handles += [Line2D([], [], color=ORANGE, linestyle="--", label=key)] if rapids else []
     figure.legend(handles=handles, loc="outside upper right", ncols=4)
     return figure
 
 
-def densities(fitted: TimeDensities, pages: NDArray, keys: Mapping[str, str]) -> Figure:
+def densities(fitted: TimeDensities, pages: NDArray, key: str) -> Figure:
     """The paper's Figure 4b."""
     figure, (axes,) = panels(1, 3.0)
     seconds = np.exp(fitted.grid)
@@ -82,8 +75,8 @@ def densities(fitted: TimeDensities, pages: NDArray, keys: Mapping[str, str]) ->
     opacity = float(np.clip(8 / len(pages), 0.08, 0.7))
     axes.add_collection(LineCollection(curves, color=BLUE, linewidth=1, alpha=opacity))
     axes.plot([], [], color=BLUE, linewidth=1, label="Solutions, a curve for each item")
-    for (name, density), colour in zip(fitted.rapid.items(), RAPID_COLOURS, strict=False):
-        axes.plot(seconds, density, color=colour, linestyle="--", linewidth=2, label=keys[name])
+    if fitted.rapid.any():
+        axes.plot(seconds, fitted.rapid, color=ORANGE, linestyle="--", linewidth=2, label=key)
     axes.autoscale_view()
     log_scale(axes, "x", seconds[0], seconds[-1], most=12)
     axes.set(xlabel="Seconds (log scale)", ylabel="Density of log time", ylim=(0, None))

@@ -26,7 +26,8 @@ def class_finding(evidence: Evidence) -> Finding | None:
     found = evidence.guess_class
     if found is None or not evidence.posterior.converged:
         return None
-    detail = f"{words.grounds(found)} {words.next_step(evidence.posterior)}"
+    posterior = evidence.posterior
+    detail = " ".join([*words.other_behaviours(posterior), words.grounds(found), words.next_step(posterior)])
     return Finding(
         "Guessing", "class", words.headline(found), detail, "good" if found.is_stated else "warning"
     )

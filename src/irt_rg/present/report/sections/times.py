@@ -20,8 +20,8 @@ def section(evidence: Evidence) -> Section | None:
     names = [f"{page} ({size} items)" for page, size in zip(test.pages, test.page_size, strict=True)]
     for item in np.flatnonzero(test.has_own_page):
         names[test.item_page[item]] = test.items[item]
-    keys = {"guess": evidence.class_name.capitalize(), "quick": "Quick solutions"}
-    draw = partial(histograms, fitted, names=names, keys=keys)
+    key = "Rapid responses" if evidence.is_guessing or model.settings.rapid else "Second class"
+    draw = partial(histograms, fitted, names=names, key=key)
     pages = np.flatnonzero(fitted.count)
     caption = "Observed times, with the fitted density of each class weighted by its share."
     if model.guesses and (test.page_size > 1).any():
@@ -31,7 +31,7 @@ def section(evidence: Evidence) -> Section | None:
     if len(pages) <= ALL_AT_ONCE:
         blocks.append(Chart("times", caption, partial(draw, pages)))
     else:
-        order = pages[np.argsort(-fitted.shares.get("guess", 0 * fitted.count)[pages], kind="stable")]
+        order = pages[np.argsort(-fitted.rapid_share[pages], kind="stable")]
         selected = order[np.linspace(0, len(order) - 1, SELECTED).round().astype(int)]
         how = (
             "from the largest share of the class to the least" if model.has_guess_times else "across the test"
@@ -48,5 +48,5 @@ def section(evidence: Evidence) -> Section | None:
         caption = (
             "The fitted densities of the items with their own time, over all test-takers, each with area 1."
         )
-        blocks.append(Chart("densities", caption, partial(densities, fitted, single, keys)))
+        blocks.append(Chart("densities", caption, partial(densities, fitted, single, key)))
     return Section("times", "Response times", blocks)
