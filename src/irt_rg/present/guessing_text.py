@@ -33,12 +33,12 @@ _NEXT = {
     "unchecked": "Next: fit `--model robust-rg`, with a time for each item.",
     "too few": f"Next: fit more persons. The check needs {FEWEST_MARKED} marked responses, or almost none "
     f"among {FEWEST_CHECKED}. Until then, `irt-rg check` counts the responses under a threshold.",
-    "quick solutions": "Next: fit again with `model.quick_solutions: false`.",
     "lost times": "Next: if times of 0 were rounded down, set `data.zero_times: rounded` and fit "
     "`--model robust-rg`. Otherwise, find out why these times are missing.",
 }
 _NEXT_IF_RAPID = {
-    "misses guessers": "Next: raise `model.rapid_seconds` to the typical time of those responses.",
+    "misses guessers": "Next: raise `model.rapid_seconds` to the typical time of those responses or, if "
+    "they are taken for quick solutions, set `model.quick_solutions: false`.",
     "times misfit": "Next: fit again with `model.time_family: heavy-tailed`.",
     "not fast": _SHORTER,
     "slow members": _SHORTER,
@@ -119,7 +119,6 @@ def grounds(found: GuessClass) -> str:
         which = {
             "fast persons": f"fast responses of {counted(missed.persons, 'person')} who were fast throughout",
             "fast responses": "fast responses",
-            "quick solutions": "responses that the model takes for quick solutions",
             "lost times": "responses whose times are missing",
         }[missed.kind]
         return (

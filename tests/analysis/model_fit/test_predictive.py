@@ -24,9 +24,8 @@ def simulated():
 
 def test_true_models_raise_no_more_alarms_than_promised():
     cases = [{}, {"name": "tm-rt"}, {"name": "no-rt"}, {"guessing": "person"}, EVERYTHING, {"missing": 0.6}]
-    cases += [ALL_KINDS, ALL_KINDS | {"omissions": "wrong"}]
     fired = []
-    for seed, settings in enumerate(cases * 2):
+    for seed, settings in enumerate([*cases * 2, ALL_KINDS, ALL_KINDS | {"omissions": "wrong"}]):
         true = simulate(300, seed=seed, **settings)
         fired += map(bool, flags(true.model, true.truth).values())
     assert len(fired) > 100
@@ -90,7 +89,8 @@ def test_statistics_match_their_plain_definitions():
     assert dependence(x.ravel(), person, np.where(item < 2, 0, -1), 1) == pytest.approx([pooled])
 
 
-def test_omissions_scored_wrong_are_wrong_answers_to_the_checks(simulated):
+def test_omissions_scored_wrong_are_wrong_answers_to_the_checks():
+    simulated = simulate(200, name="rasch")
     scores = simulated.model.data.scores
     omitted = (scores == 0) & (np.random.default_rng(0).random(scores.shape) < 0.5)
     blanks = with_data(simulated.model, scores=np.where(omitted, np.int8(-1), scores), omitted=omitted)

@@ -98,7 +98,7 @@ class Marked(Answers):
 class Missed(Answers):
     """Responses outside the class that look like guesses."""
 
-    kind: Literal["fast persons", "fast responses", "quick solutions", "lost times"]
+    kind: Literal["fast persons", "fast responses", "lost times"]
     persons: int
     usual_accuracy: float  # of the other solutions on the same items
 
@@ -275,15 +275,14 @@ def _mark(posterior: Posterior, checkable: NDArray[np.bool_], usual: NDArray) ->
 def _missed(posterior: Posterior, answered: NDArray[np.bool_], usual: NDArray) -> Missed | None:
     """Enough responses outside the class that are fast, or lost their time, and are at chance.
 
-    Those of persons who are fast throughout, and those taken for quick solutions, are also judged alone,
-    since other fast solutions would hide them.
+    They are chosen by their times, never by their scores. Those of persons who are fast throughout are
+    also judged alone, since others' fast solutions would hide them.
     """
     assert posterior.timed_guess_probability is not None
     model, cells = posterior.model, posterior.model.cells
     right, chance = _full_credit(model), model.test.chance[cells.item]
     outside = answered & (posterior.timed_guess_probability < 0.5)
     fast = outside & (np.exp(cells.log_time) < np.minimum(FAST_RATIO * usual, _rapid(usual)))
-    quick = 0 if posterior.quick_probability is None else posterior.quick_probability
     rushes = group_mean(cells.person[answered], fast[answered], model.n_persons) > 0.5
     ordinary = outside & ~fast & cells.timed
     solved = np.nan_to_num(group_mean(cells.item[ordinary], right[ordinary], len(model.test.items)))[
@@ -292,7 +291,6 @@ def _missed(posterior: Posterior, answered: NDArray[np.bool_], usual: NDArray) -
     for kind, chosen in (
         ("fast persons", fast & rushes[cells.person]),
         ("fast responses", fast),
-        ("quick solutions", outside & (quick > 0.5)),
         ("lost times", outside & ~cells.timed),
     ):
         counted = posterior.timed_guess_probability[chosen].sum()
