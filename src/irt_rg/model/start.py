@@ -48,6 +48,9 @@ def starting_values(model: Model, rng: np.random.Generator) -> Values:
     typical = {"var_zeta": 2.0, "var_xi": 1.0, "sd_a": 0.2, "sd_pi": 0.5, "sd_quick": 0.4}
     typical |= {"tail_fast": 0.3, "tail_slow": 0.3}
     values |= {name: scatter_positive(value, 0.3) for name, value in typical.items()}
+    for name in {"tail_fast", "tail_slow", "sd_a", "sd_pi", "sd_quick"}:  # a tight prior must not start far off
+        prior = model.priors.normal(name)
+        values[name] = values[name].clip(prior.mean - 2 * prior.scale, max(prior.mean, 0) + 2 * prior.scale)
     for target, groupings in model.random_effects.items():
         values[f"sd_group_{target}"] = scatter_positive(np.full(len(groupings), 0.2), 0.3)
     values |= draw_groups(model, values, rng)

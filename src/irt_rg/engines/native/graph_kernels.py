@@ -77,7 +77,7 @@ def link(graph: Graph, centring: Centring, state: State, scratch: NDArray, from_
                 if from_position:
                     value[k] = math.log(unit * _softplus(position[k]))
                 else:
-                    position[k] = _inverse_softplus(math.exp(value[k]) / unit)
+                    position[k] = _inverse_softplus(math.exp(np.float64(value[k])) / unit)
         else:
             source, target = (position, value) if from_position else (value, position)
             for k in range(node.size):
