@@ -278,28 +278,29 @@ def _missed(posterior: Posterior, answered: NDArray[np.bool_], usual: NDArray) -
     They are chosen by their times, never by their scores. Those of persons who are fast throughout are
     also judged alone, since others' fast solutions would hide them.
     """
-    assert posterior.timed_guess_probability is not None
-    model, cells = posterior.model, posterior.model.cells
-    right, chance = _full_credit(model), model.test.chance[cells.item]
-    outside = answered & (posterior.timed_guess_probability < 0.5)
+    model, cells, guess = posterior.model, posterior.model.cells, posterior.timed_guess_probability
+    assert guess is not None
+    credit, chance = cells.score / model.test.max_score[cells.item], model.test.chance[cells.item]
+    outside = answered & (guess < 0.5)
     fast = outside & (np.exp(cells.log_time) < np.minimum(FAST_RATIO * usual, _rapid(usual)))
     rushes = group_mean(cells.person[answered], fast[answered], model.n_persons) > 0.5
     ordinary = outside & ~fast & cells.timed
-    solved = np.nan_to_num(group_mean(cells.item[ordinary], right[ordinary], len(model.test.items)))[
-        cells.item
-    ]
+    solved = np.nan_to_num(group_mean(cells.item[ordinary], credit[ordinary], len(model.test.items)))
     for kind, chosen in (
         ("fast persons", fast & rushes[cells.person]),
         ("fast responses", fast),
         ("lost times", outside & ~cells.timed),
     ):
-        counted = posterior.timed_guess_probability[chosen].sum()
-        if chosen.sum() - counted < max(FEWEST_MARKED, TOLERANCE * answered.sum()):
+        if (1 - guess[chosen]).sum() < max(FEWEST_MARKED, TOLERANCE * answered.sum()):
             continue
-        ones, by_chance, by_solving = np.ones(chosen.sum()), chance[chosen].mean(), solved[chosen].mean()
-        accuracy, error = class_accuracy(right[chosen], ones, 0 * ones, cells.person[chosen])
-        near_chance = by_chance + max(CHANCE_MARGIN, CHANCE_ERRORS * error)
-        if accuracy < min(near_chance, (by_chance + by_solving) / 2, by_solving - CHANCE_ERRORS * error):
+        ones, by_chance = np.ones(chosen.sum()), float(chance[chosen].mean())
+        by_solving = float(solved[cells.item[chosen]].mean())
+        expected = by_solving - guess[chosen].mean() * (by_solving - by_chance)  # some are counted already
+        accuracy, error = class_accuracy(credit[chosen], ones, 0 * ones, cells.person[chosen])
+        at_chance = accuracy < min(
+            by_chance + max(CHANCE_MARGIN, CHANCE_ERRORS * error), (by_chance + expected) / 2
+        )
+        if at_chance and accuracy < expected - max(2 * CHANCE_MARGIN, CHANCE_ERRORS * error):
             persons = len(np.unique(cells.person[chosen]))
             return Missed(len(ones), accuracy, by_chance, kind, persons, by_solving)  # type: ignore[arg-type]
     return None
