@@ -109,7 +109,7 @@ def true_values(model, rng, given):
         **{"eta": [0.2, 0.6], "eta_beta": [3.6, 0.2], "eta_a": [0.0, 0.2]},
         **{"sd_b": 0.5, "sd_beta": 0.2, "sd_a": 0.2, "var_theta": 1.0, "var_tau": 0.16, "var_zeta": 1.0},
         **{"rho": 0.2, "rho_theta_zeta": -0.4, "rho_tau_zeta": 0.2},
-        **{"skew": 0.1, "tail_fast": 0.3, "tail_slow": 0.5},
+        **{"skew": 0.1, "tail_slow": 0.5},
         **{"mu_quick": -1.0, "sd_quick": 0.4, "var_xi": 1.0, "pi_quick": np.resize([0.2, 0.3], n_items)},
         **{"p_skip": np.resize([0.3, 0.5], n_items), "p_omit": np.resize([0.1, 0.05], n_items)},
     }

@@ -89,7 +89,7 @@ def variance_prior(model, name, variance):
 
 
 def item_prior(model, values):
-    total = sum(positive_normal(model, n, values) for n in {"alpha", "tail_fast", "tail_slow"} & set(values))
+    total = sum(positive_normal(model, n, values) for n in {"alpha", "tail_slow"} & set(values))
     total += sum(normal(model, name, values[name]) for name in {"skew", "step"} & set(values))
     total += sum(logit_beta(values[n], getattr(model.priors, n)) for n in {"p_skip", "p_omit"} & set(values))
     for name in {"b", "beta", *["a"] * model.fixes_var_theta} & set(values):

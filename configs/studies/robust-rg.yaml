@@ -27,7 +27,6 @@ truth:
   alpha0: 2
   sd_a: 0.25
   skew: 0.1
-  tail_fast: 0.3
   tail_slow: 0.3
   var_theta: 1
   var_tau: 0.16

@@ -81,7 +81,7 @@ SMALLER_LAYOUT = [(1,), (1, 1), (2,)]
 STEPS, OMITS, CLOCK = {"steps": [1, 2, 1, 3]}, {"omits": True}, {"clock": (4.0, 50)}
 OTHER_ROBUST_PRIORS = {
     **{name: OTHER_PRIORS[name] for name in ("b", "beta", "alpha", "mu_pi", "sd_pi", "sd_a", "covariance")},
-    **{"skew": normal(-0.2, 0.1), "tail_fast": normal(0.8, 0.2), "tail_slow": normal(0.2, 0.1)},
+    **{"skew": normal(-0.2, 0.1), "tail_slow": normal(0.2, 0.1)},
     **{"guess_time": normal(0.2, 0.3), "guess_spread": normal(-0.4, 0.2), "step": normal(0.5, 0.3)},
     **{"sd_group": normal(0.5, 0.1)},
     **{"mu_quick": normal(0.5, 0.4), "sd_quick": normal(0.8, 0.2)},

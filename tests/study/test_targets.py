@@ -35,7 +35,7 @@ ROBUST = guessing_study(
         "p_skip": 0.3,
         "p_omit": 0.05,
     }
-    | {"skew": 0.1, "tail_fast": 0.3, "tail_slow": 0.4, "mu_quick": -3, "sd_quick": 0.3, "var_xi": 1}
+    | {"skew": 0.1, "tail_slow": 0.4, "mu_quick": -3, "sd_quick": 0.3, "var_xi": 1}
     | {"var_zeta": 1, "rho_theta_zeta": -0.3, "rho_tau_zeta": 0}
     | {"effect_theta": 0.5, "effect_tau": 0, "sd_group_theta": 0.7, "sd_group_tau": 0.1, "sd_group_zeta": 0.5}
     | {"sd_group_b": 0.4},

@@ -100,7 +100,6 @@ class Priors(Settings):
     a: NormalPrior = _normal(sd=0.5)
     alpha: NormalPrior = _normal(variance=10)
     skew: NormalPrior = _normal(sd=0.3)
-    tail_fast: NormalPrior = _normal(sd=0.5)
     tail_slow: NormalPrior = _normal(sd=0.5)
     beta0: NormalPrior = _normal(variance=10)
     alpha0: NormalPrior = _normal(variance=10)
@@ -111,7 +110,7 @@ class Priors(Settings):
     mu_pi: NormalPrior = _normal(mean=-4, sd=2)
     sd_pi: NormalPrior = _normal(sd=0.5)
     untimed_pi_sd: PositiveFloat | Literal["pooled"] = 0.3
-    mu_quick: NormalPrior = _normal(mean=-2, sd=2.5)
+    mu_quick: NormalPrior = _normal(mean=-4, sd=3)
     sd_quick: NormalPrior = _normal(sd=0.5)
     p_skip: BetaPrior = BetaPrior(beta=(1, 1))
     p_omit: BetaPrior = BetaPrior(beta=(1, 9))

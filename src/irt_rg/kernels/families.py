@@ -44,7 +44,6 @@ def _shaped(blank: Any, shape: Any) -> Any:
     return (
         lambda blank, shape: family(shape[0]),
         lambda blank, shape: family(shape[0], shape[1]),
-        lambda blank, shape: family(shape[0], shape[1], shape[2]),
     )[len(family._fields) - 1]
 
 
@@ -58,5 +57,5 @@ def interval_slopes(family: TimeFamily, lower: Real, upper: Real) -> tuple[Real,
     return (
         last - first,
         last * upper - first * lower,
-        (end[0] - start[0], end[1] - start[1], end[2] - start[2]),
+        (end[0] - start[0], end[1] - start[1]),
     )

@@ -28,17 +28,16 @@ QUICK = Behaviour("quick", True, "pi_quick", "xi")  # and this one is within rap
 
 WIDEST = 0.6  # the most that the SD of log times can be, where guesses are rapid by definition
 USUAL_SHARE, USUAL_RATIO = 0.8, 1.6  # this quantile of solution times is about so many times their median
-SHORT_ITEMS, LONG_ITEMS = 0.3, 0.1  # the limit as a share of the usual time, below and above these seconds:
-LIMIT_RANGE = (5.0, 10.0)
+LONGEST_LIMIT, LIMIT_SHARE = 4.0, 0.2  # in seconds, and as a share of the usual time
 
 
 def rapid_limit(data: Dataset) -> float:
-    """The seconds that a typical rapid guess takes at most: 5, but less on short items and more on long ones.
+    """The seconds that a typical rapid guess takes at most: 4, or less where the items are short.
 
     The usual time is judged from the slow side, so that it holds even where most responses are guesses.
     """
     own = data.timed_pages & (data.test.page_size == 1)
     if data.seconds is None or not own.any():
-        return LIMIT_RANGE[0]
+        return LONGEST_LIMIT
     usual = np.median(np.nanquantile(data.seconds[:, own], USUAL_SHARE, axis=0)) / USUAL_RATIO
-    return float(f"{min(SHORT_ITEMS * usual, np.clip(LONG_ITEMS * usual, *LIMIT_RANGE)):.2g}")
+    return float(f"{min(LIMIT_SHARE * usual, LONGEST_LIMIT):.2g}")

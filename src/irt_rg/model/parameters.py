@@ -53,7 +53,6 @@ SHAPES = {
     name: Parameter(name, (), support, meaning, name)
     for name, support, meaning in (
         ("skew", REAL, "skew of log solution times, toward slow ones"),
-        ("tail_fast", POSITIVE, "weight of the fast tail of solution times"),
         ("tail_slow", POSITIVE, "weight of the slow tail of solution times"),
     )
 }

@@ -46,9 +46,9 @@ def starting_values(model: Model, rng: np.random.Generator) -> Values:
         values["step"] = model.bases["step"] @ scatter(np.zeros(model.bases["step"].shape[1]), 0.3)
     values["var_theta"] = scatter_positive(1.0, 0.3)
     typical = {"var_zeta": 2.0, "var_xi": 1.0, "sd_a": 0.2, "sd_pi": 0.5, "sd_quick": 0.4}
-    typical |= {"tail_fast": 0.3, "tail_slow": 0.3}
+    typical |= {"tail_slow": 0.3}
     values |= {name: scatter_positive(value, 0.3) for name, value in typical.items()}
-    for name in {"tail_fast", "tail_slow", "sd_a", "sd_pi", "sd_quick"}:  # a tight prior must not start far off
+    for name in ("tail_slow", "sd_a", "sd_pi", "sd_quick"):  # a tight prior must not start far off
         prior = model.priors.normal(name)
         values[name] = values[name].clip(prior.mean - 2 * prior.scale, max(prior.mean, 0) + 2 * prior.scale)
     for target, groupings in model.random_effects.items():
@@ -98,7 +98,7 @@ def _propensities(model: Model, rapid: NDArray, scatter: Callable[..., NDArray])
     logits = logit((count + 2 * overall) / (met + 2))
     values = {"mu_pi": scatter(logits.mean() if model.guesses_by_person else logit(overall), 0.3)}
     values["zeta"] = scatter(logits - logits.mean() * model.guesses_by_item, 0.5)
-    values["mu_quick"], values["xi"] = scatter(-2.0, 1.0), scatter(np.zeros(model.n_persons), 1.0)
+    values["mu_quick"], values["xi"] = scatter(-3.0, 1.0), scatter(np.zeros(model.n_persons), 1.0)
     omitted = (np.bincount(cells.item, cells.omitted, n_items) + 1) / (
         np.bincount(cells.item, minlength=n_items) + 10
     )

@@ -27,8 +27,10 @@ from irt_rg.model.maths import (
     where,
 )
 
-type Slopes = tuple[Real, Real, Real]  # in the shape parameters, with 0 for those that a family lacks
+type Slopes = tuple[Real, Real]  # in the shape parameters, with 0 for those that a family lacks
 
+# Heavy enough that a stray fast time moves nothing. Were it estimated, it would grow to take up guesses.
+FAST_TAIL = np.float32(0.3)
 _LEAST_SHARE = np.float32(1e-7)  # of a tail that an interval holds; less is lost to rounding
 
 
@@ -42,7 +44,7 @@ class LogNormal(NamedTuple):
 
     def slopes(self, r: Real) -> tuple[Real, Slopes]:
         """Of the log density, in r and in the shape."""
-        return -r, (ZERO, ZERO, ZERO)
+        return -r, (ZERO, ZERO)
 
     def log_tail(self, r: Real) -> Real:
         """The log probability beyond r, away from 0."""
@@ -50,7 +52,7 @@ class LogNormal(NamedTuple):
 
     def cdf_slopes(self, r: Real, density: Real, tail: Real) -> Slopes:
         """Of the distribution function, in the shape. They are linear in the density and the tail at r."""
-        return ZERO, ZERO, ZERO
+        return ZERO, ZERO
 
     def from_normal(self, z: Real) -> Real:
         """The r at the same quantile as a standard normal z."""
@@ -61,13 +63,12 @@ class HeavyTailed(NamedTuple):
     """Two halves that meet at their mode, each with its own width and its own tail.
 
     The slow half is exp(2 skew) times as wide as the fast one. In a half, with x = r / width, the value
-    z = asinh(tail x) / tail is normal, as in Johnson's S_U. With no skew and no tails it is the log-normal,
-    and unlike Student's t it has a distribution function in closed form, which intervals need.
+    z = asinh(tail x) / tail is normal, as in Johnson's S_U. Only the slow tail is a parameter.
+    Unlike Student's t it has a distribution function in closed form, which intervals need.
     """
 
     skew: Real
-    tail_fast: Real  # its log
-    tail_slow: Real
+    tail_slow: Real  # its log
 
     def log_density(self, r: Real) -> Real:
         _, _, stretch, z = self.half(r)
@@ -80,7 +81,7 @@ class HeavyTailed(NamedTuple):
         by_r = -(z + tail * tail * shrunk) * narrowing / stretch
         by_tail = z * (z - shrunk) - tail * tail * shrunk * shrunk
         by_skew = -by_r * abs(r) - (TWO * logistic(TWO * self.skew) - ONE)
-        return by_r, (by_skew, where(r < ZERO, by_tail, ZERO), where(r < ZERO, ZERO, by_tail))
+        return by_r, (by_skew, where(r < ZERO, ZERO, by_tail))
 
     def log_tail(self, r: Real) -> Real:
         log_share = where(r < ZERO, -softplus(TWO * self.skew), -softplus(-TWO * self.skew))
@@ -91,7 +92,7 @@ class HeavyTailed(NamedTuple):
         slow_share = logistic(TWO * self.skew)
         by_skew = -TWO * tail * where(r < ZERO, slow_share, ONE - slow_share) - density * abs(r)
         by_tail = density * (r - z * stretch / narrowing)
-        return by_skew, where(r < ZERO, by_tail, ZERO), where(r < ZERO, ZERO, by_tail)
+        return by_skew, where(r < ZERO, ZERO, by_tail)
 
     def from_normal(self, z: Real) -> Real:
         from scipy.special import ndtr, ndtri  # a quarter of a second to import, which a fit need not pay
@@ -99,14 +100,14 @@ class HeavyTailed(NamedTuple):
         fast_share = logistic(-2 * self.skew)
         fast = ndtr(z) < fast_share
         z = ndtri(np.where(fast, ndtr(z) / fast_share, ndtr(-z) / (1 - fast_share)) / 2)
-        tail = np.exp(np.where(fast, self.tail_fast, self.tail_slow))
+        tail = np.where(fast, FAST_TAIL, np.exp(self.tail_slow))
         return np.sinh(tail * z) / tail * np.where(fast, np.exp(-self.skew), -np.exp(self.skew))
 
     def half(self, r: Real) -> tuple[Real, Real, Real, Real]:
         """For the half that holds r: 1 / width, the tail, dx/dz and z."""
         narrowing = where(r < ZERO, exp(self.skew), exp(-self.skew))
-        tail = where(r < ZERO, exp(self.tail_fast), exp(self.tail_slow))
-        signed_inverse = where(r < ZERO, -exp(-self.tail_fast), exp(-self.tail_slow))
+        tail = where(r < ZERO, FAST_TAIL, exp(self.tail_slow))
+        signed_inverse = where(r < ZERO, -ONE / FAST_TAIL, exp(-self.tail_slow))
         bent = abs(r) * narrowing * tail
         stretch = np.sqrt(ONE + bent * bent)
         return narrowing, tail, stretch, signed_inverse * log1p(bent + bent * bent / (ONE + stretch))

@@ -43,7 +43,6 @@ PRIORS = {
     "sd_group": normal(0.5, 0.4),
     "step": normal(0.3, 0.7),
     "skew": normal(0.2, 0.1),
-    "tail_fast": normal(0.1, 0.3),
     "tail_slow": normal(0.6, 0.4),
     "guess_time": normal(-0.1, 0.4),
     "guess_spread": normal(-0.6, 0.3),
@@ -159,7 +158,7 @@ def test_beta_prior_of_pi(jags, guessing):
 
 def test_times_and_rates_of_the_behaviours(jags):
     _, draws = prior_draws(**ROBUST, omits=True)
-    for name in ("skew", "tail_fast", "tail_slow", "mu_quick", "sd_quick"):
+    for name in ("skew", "tail_slow", "mu_quick", "sd_quick"):
         assert_follows(draws[name], stated(name))
     for name in ("p_skip", "p_omit"):
         assert_follows(draws[name], stats.beta(*PRIORS[name]["beta"]))

@@ -15,6 +15,7 @@ from irt_rg.engines.jags.forms import centres_lambda, follows_ridge, shifted_par
 from irt_rg.model.behaviours import WIDEST
 from irt_rg.model.parameters import CORRELATIONS, parameters
 from irt_rg.model.specification import Model
+from irt_rg.model.times import FAST_TAIL
 
 _PACKAGE = Path(irt_rg.__file__).parent
 TEMPLATE_FOLDERS = (_PACKAGE / "jags_models", _PACKAGE.parents[1] / "jags_models")  # a wheel, a checkout
@@ -70,7 +71,12 @@ def templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters |= {"number": _number, "precision": lambda normal: _number(normal.scale**-2)}
-    environment.globals |= {"total": _total, "correlations": CORRELATIONS, "widest": WIDEST}
+    environment.globals |= {
+        "fast_tail": f"{FAST_TAIL:g}",
+        "total": _total,
+        "correlations": CORRELATIONS,
+        "widest": WIDEST,
+    }
     return environment
 
 

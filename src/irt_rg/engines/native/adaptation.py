@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.engines.native.graph import LOG_SPREAD, NORMAL
-from irt_rg.engines.native.graph_kernels import log_spread_slope
+from irt_rg.engines.native.graph_kernels import add_information, log_spread_slope
 from irt_rg.engines.native.hmc import Outcome, Tuning
 from irt_rg.engines.native.metric import diagonal_scale, low_rank_correction
 from irt_rg.engines.native.target import Walker
@@ -19,14 +19,13 @@ WINDOW_ENDS = (0.05, 0.12, 0.22, 0.4, 0.85)
 DURATION = 2.5  # of a trajectory, in marginal SDs of the slowest item or population parameter
 MAX_DURATION = 12.0
 MAX_STEP = 2.0
-CURVATURE_NOISE = 4.0  # the variance of a curvature's log, times the draws that it is measured from
 
 
 def initial_tuning(walker: Walker) -> Tuning:
     target = walker.target
     nodes, precision = target.graph.nodes, target.rough_precision.copy()
     walker.relink(walker.current)  # for the SDs that others determine
-    _recentre(walker, precision, walker.current.values[nodes["log_sd"]], noise=0.0)
+    _recentre(walker, precision - 1, walker.current.values[nodes["log_sd"]])
     for node in nodes[nodes["kind"] == LOG_SPREAD]:
         for k in range(node["position"], node["position"] + node["size"]):
             precision[k] *= log_spread_slope(walker.current.state.position[k]) ** 2
@@ -45,6 +44,7 @@ class Adaptation:
             "counts": np.zeros(3, np.int64),  # iterations in all, iterations in this window, and draws in it
             "moments": np.zeros((2, 2, walker.target.dimension)),  # sums, and sums of squares
             "shared": np.zeros((2, burn_in, walker.target.hierarchy.n_shared), np.float32),
+            "information": np.zeros(walker.target.dimension),
             "log_sds": np.zeros(len(walker.target.graph.nodes)),
             "log_steps": np.zeros(1),
         }
@@ -75,6 +75,13 @@ class Adaptation:
             memory["moments"][k, 0] += vector
             memory["moments"][k, 1] += np.square(vector, dtype=float)
             memory["shared"][k, draw] = vector[: memory["shared"].shape[-1]]
+        add_information(
+            walker.target.graph,
+            walker.centring,
+            walker.current.state,
+            walker.work.gradient,
+            memory["information"],
+        )
         memory["log_sds"] += walker.current.values[walker.target.graph.nodes["log_sd"]]
 
     def _end_window(self, tuning: Tuning, n_draws: int, is_last: bool) -> None:
@@ -92,9 +99,9 @@ class Adaptation:
         tuning.duration = min(DURATION * float(slowest), MAX_DURATION)
 
         if not is_last:
-            _recentre(self._walker, curvature, memory["log_sds"] / n_draws, noise=CURVATURE_NOISE / n_draws)
+            _recentre(self._walker, memory["information"] / n_draws, memory["log_sds"] / n_draws)
         memory["counts"][1:] = 0
-        for name in ("moments", "log_sds", "log_steps"):
+        for name in ("moments", "information", "log_sds", "log_steps"):
             memory[name][:] = 0
 
 
@@ -102,23 +109,18 @@ def _metric(*parts: NDArray) -> Metric:
     return Metric(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
 
-def _recentre(walker: Walker, precision: NDArray, log_sds: NDArray, noise: float) -> None:
+def _recentre(walker: Walker, information: NDArray, log_sds: NDArray) -> None:
     """Choose each element's centring so that its node's mean and SD are as free to move as they can be.
 
     With k the ratio of an element's information from below to its prior precision, the curvature in the
-    mean is least at a share of k / (1 + k), and that in the log SD at a power of 2 / (2 + k). A node's
-    elements differ only as far as their measured precisions vary by more than `noise`.
+    mean is least at a share of k / (1 + k), and that in the log SD at a power of 2 / (2 + k).
     """
     centring = walker.centring
     centring.log_sd[:] = log_sds
     for node, log_sd in zip(walker.target.graph.nodes, log_sds, strict=True):
         if node["kind"] == NORMAL and node["size"]:
             own = slice(node["position"], node["position"] + node["size"])
-            measured = np.log(precision[own])
-            trust = max(1 - noise / (measured.var() + 1e-9), 0.0)
-            smoothed = np.exp(trust * (measured - measured.mean()))
-            smoothed *= precision[own].mean() ** (1 - trust) * np.exp(trust * measured.mean())
-            k = np.maximum(smoothed * math.exp(2 * log_sd) - 1, 0.0)
+            k = np.maximum(information[own], 0.0) * math.exp(2 * log_sd)
             on_scale = k * walker.target.hierarchy.scale_information.get(node["start"], 1.0)
             centring.share[own], centring.power[own] = k / (1 + k), 2 / (2 + on_scale)
     walker.relink(walker.current)

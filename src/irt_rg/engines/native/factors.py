@@ -90,7 +90,7 @@ def time_gradient(
 ) -> None:
     timed, log_time = data.timed[row.start :], data.log_time[row.start :]
     location, alpha = values[at[0]], exp(values[at[1]])
-    by_shift = by_log_alpha = first = second = third = ZERO
+    by_shift = by_log_alpha = first = second = ZERO
     for k in range(len(weights)):
         weight, r = np.float32(timed[k]) * weights[k], alpha * _residual(log_time[k], location, speed, k)
         by_r, by_shape = family.slopes(r)
@@ -98,7 +98,7 @@ def time_gradient(
             by_speed[k] += alpha * (weight * by_r)
         by_shift += weight * by_r
         by_log_alpha += weight + weight * by_r * r
-        first, second, third = _weighted_sum(first, second, third, weight, by_shape)
+        first, second = first + weight * by_shape[0], second + weight * by_shape[1]
     if row.n_intervals:
         slots, own, found = (
             data.interval_slot[row.intervals :],
@@ -117,19 +117,13 @@ def time_gradient(
             found[k] = weight * by_r
             by_shift += weight * by_r
             by_log_alpha += weight * by_scale
-            first, second, third = _weighted_sum(first, second, third, weight, by_shape)
+            first, second = first + weight * by_shape[0], second + weight * by_shape[1]
         if speed is not None:
             scatter_add(by_speed, slots, alpha, found[: row.n_intervals])
     slopes[at[0]] -= alpha * by_shift
     slopes[at[1]] += by_log_alpha
     slopes[data.shape] += first
     slopes[data.shape + 1] += second
-    slopes[data.shape + 2] += third
-
-
-@inlined
-def _weighted_sum(first: Real, second: Real, third: Real, weight: Real, more: Any) -> tuple[Real, Real, Real]:
-    return first + weight * more[0], second + weight * more[1], third + weight * more[2]
 
 
 @inlined

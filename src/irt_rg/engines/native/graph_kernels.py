@@ -148,6 +148,23 @@ def pull_back(
                 out[k] = (out[k] - 1) * log_spread_slope(position[k]) + logistic(-position[k])
 
 
+@kernel
+def add_information(graph: Graph, centring: Centring, state: State, gradient: NDArray, out: NDArray) -> None:
+    """Add an estimate of what each normal element is told from below.
+
+    By Stein's identity, the mean curvature of that part of the log density is the mean of its slope times
+    the whole slope. Unlike the whole curvature less the prior's, this has no noise where nothing is told.
+    """
+    for n in range(len(graph.nodes)):
+        node = graph.nodes[n]
+        _, power, ratio, _ = _form(node, n, centring, state.values)
+        precision = exp(-TWO * state.values[node.log_sd])
+        for k in range(node.size * (node.kind == NORMAL)):
+            at = node.position + k
+            whole = gradient[at] * np.sqrt(_inverse_square_stretch(power[k], ratio))
+            out[at] += whole * (whole + state.deviations[at] * precision)
+
+
 @inlined
 def _softplus(x: float) -> float:
     """In float64, and exact however small it is."""
