@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from irt_rg.api.compare import compare
     from irt_rg.api.fit import fit, load
     from irt_rg.api.generate import Simulated, generate
+    from irt_rg.api.groups import groups
     from irt_rg.api.lltm import lltm
     from irt_rg.api.render import render
     from irt_rg.api.report import report
@@ -31,6 +32,7 @@ __all__ = [
     "compare",
     "fit",
     "generate",
+    "groups",
     "lltm",
     "load",
     "render",

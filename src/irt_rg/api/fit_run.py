@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from irt_rg.analysis.guessing.check import record_guessing
+from irt_rg.analysis.score_methods import record_other_scores
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.engines import MOST_JAGS_RESPONSES, has_jags, with_engine
 from irt_rg.engines.sampling.resources import check_disk, check_memory, jags_seconds
@@ -53,6 +54,8 @@ class FitRun:
                 posterior = sample(self.model, self.sampler, progress, checkpoints, self.earlier)
             posterior.run.update(self.record, versions=versions())
             record_guessing(posterior)
+            if posterior.converged:
+                record_other_scores(posterior)
             if self.earlier:  # so that the folder's config reruns the fit at its new length
                 self.sampler = self.sampler.model_copy(update={"iterations": posterior.run["iterations"]})
             with self._staging:

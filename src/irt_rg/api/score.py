@@ -4,12 +4,14 @@ import json
 import warnings
 from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from irt_rg.analysis.score_methods import by_method, method_settings, other_scores
 from irt_rg.api.fit import Fit, Folder, load
 from irt_rg.api.inputs import ConfigSource, Table, input_paths, read_settings
 from irt_rg.config.data import DATA_PATHS
@@ -92,7 +94,9 @@ class Scores:
         (folder / "score.json").write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", "utf-8")
 
     def __repr__(self) -> str:
-        return describe_scores(self._fit.posterior, self._model, self.persons, self.folder)
+        return describe_scores(
+            self._fit.posterior, self._model, self._settings.method, self.persons, self.folder
+        )
 
 
 def score(
@@ -114,7 +118,8 @@ def score(
         overwrite: replace earlier scores in `out`.
         quiet: show no progress.
         **given: `persons` (covariates), `time_unit`, `form` ("original" or "cleaned"), or a `config` whose
-            `data:` section names the new files; `plausible_values`, `draws`, `seed` and `workers` (threads).
+            `data:` section names the new files; `plausible_values`, `draws`, `seed` and `workers` (threads);
+            and another `method` of scoring on the same items, with its `threshold` and `min_effort`.
 
     Warns if the calibration did not converge.
     """
@@ -132,7 +137,8 @@ def run_scoring(
     tables = {role: choices.pop(role, None) for role in FILES}
     settings = validate(ScoreSettings, choices, "score")
     fit, folder = source if isinstance(source, Fit) else load(source), Path(out) if out else None
-    model, inputs = _new_persons(fit.posterior.model, config, tables, form, time_unit)
+    model, inputs = _new_persons(fit.posterior.model, settings, config, tables, form, time_unit)
+    model, draws = by_method(model, fit.posterior.stacked(), settings.method, settings)
     size = _BYTES_FOR_A_PLAUSIBLE_VALUE * model.n_persons * settings.plausible_values
     require_memory(size, f"drawing {settings.plausible_values} plausible values for each person")
     inputs += [fit.folder] if fit.folder else []
@@ -142,7 +148,10 @@ def run_scoring(
         from irt_rg.analysis.scoring import score_persons
 
         with show_progress("Scoring", model.n_persons, quiet=quiet) as progress:
-            scores = score_persons(model, fit.posterior.stacked(), settings, progress.advance)
+            scores = score_persons(model, draws, settings, progress.advance)
+            if settings.method == "model":
+                others = other_scores(model, draws, settings.model_copy(update={"plausible_values": 0}))
+                scores = replace(scores, persons=scores.persons.join(others))
         result = Scores(fit, model, scores, settings, folder)
         if scratch:
             result._write(scratch)
@@ -150,7 +159,12 @@ def run_scoring(
 
 
 def _new_persons(
-    calibration: Model, source: ConfigSource, tables: Mapping[str, Table], form: Any, time_unit: str | None
+    calibration: Model,
+    settings: ScoreSettings,
+    source: ConfigSource,
+    tables: Mapping[str, Table],
+    form: Any,
+    time_unit: str | None,
 ) -> tuple[Model, list[Path]]:
     """The calibration's model on the persons to score, and the files that they came from."""
     if form not in (None, "original", "cleaned"):
@@ -166,5 +180,6 @@ def _new_persons(
     reading = config.data.model_dump(exclude_unset=True, exclude={*DATA_PATHS, "cleaned"})
     reading |= {"time_unit": time_unit} if time_unit else {}
     form = form or ("cleaned" if config.data.cleaned else None)
-    data = load_new_persons(calibration.recorded, calibration.settings, **files, form=form, overrides=reading)
-    return build_model(data, calibration.settings, calibration), input_paths(source, config)
+    scoring = method_settings(calibration.settings, settings.method, settings)
+    data = load_new_persons(calibration.recorded, scoring, **files, form=form, overrides=reading)
+    return build_model(data, scoring, calibration), input_paths(source, config)

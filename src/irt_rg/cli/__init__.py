@@ -13,7 +13,7 @@ import click
 from irt_rg import __version__
 from irt_rg.errors import InputError, IrtRgError
 
-COMMANDS = ("check", "fit", "report", "compare", "score", "lltm", "simulate", "render")
+COMMANDS = ("check", "fit", "report", "groups", "compare", "score", "lltm", "simulate", "render")
 
 FAILED = 1
 BAD_INPUT = 2

@@ -5,7 +5,15 @@ from typing import Any
 
 import click
 
-from irt_rg.cli.options import FILE, FOLDER, config_argument, given, output_options, response_options
+from irt_rg.cli.options import (
+    FILE,
+    FOLDER,
+    config_argument,
+    given,
+    output_options,
+    response_options,
+    threshold_options,
+)
 
 
 @click.command("score", short_help="Score new persons on a calibrated test.")
@@ -19,6 +27,12 @@ from irt_rg.cli.options import FILE, FOLDER, config_argument, given, output_opti
     type=click.Choice(["original", "cleaned"]),
     help="Laid out as the files that were fitted, or as DIR/data.  [default: either]",
 )
+@click.option(
+    "--method",
+    metavar="NAME",
+    help="model, answers-only, unadjusted, effort-moderated or effort-filtered.  [default: model]",
+)
+@threshold_options
 @click.option("--plausible-values", type=int, metavar="N", help="For each person.  [default: 5]")
 @click.option(
     "--draws", type=int, metavar="N", help="Of the fit, for each person.  [default: 64; 12 for over 10,000]"

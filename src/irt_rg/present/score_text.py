@@ -12,14 +12,18 @@ from irt_rg.results.result import Posterior
 from irt_rg.text import counted
 
 
-def describe_scores(calibration: Posterior, model: Model, persons: pd.DataFrame, folder: Path | None) -> str:
-    own = model is calibration.model
+def describe_scores(
+    calibration: Posterior, model: Model, method: str, persons: pd.DataFrame, folder: Path | None
+) -> str:
+    own = model.reference is None
     whom = "the calibration sample" if own else f"calibrated on {calibration.model.n_persons:,}"
-    lines = [f"Scored {counted(len(persons), 'person')} with {describe_model(model.settings)} ({whom})."]
+    how = "with" if method == "model" else f"by the {method} method, on the items of"
+    name = describe_model(calibration.model.settings)
+    lines = [f"Scored {counted(len(persons), 'person')} {how} {name} ({whom})."]
     if not calibration.converged:
         lines.append("NOT CONVERGED: the calibration's chains disagree, so do not report these scores.")
     found = assess_guessing(calibration)
-    if found and calibration.converged and not found.is_stated:
+    if found and model.guesses and calibration.converged and not found.is_stated:
         lines.append(f"In the calibration: {headline(found)} Do not report effort.")
     lines += moderation_lines(model)
     lines += [] if own else [f"Note: {note}" for note in model.data.notes]

@@ -168,7 +168,7 @@ def _methods(screening: Screening) -> list[str]:
             for n, items in zip(methods["low_effort"], methods["items"], strict=True)
         ],
     }
-    lines = _table(columns)
+    lines = aligned(columns)
     lines.append("Effort (by person) and fidelity (by item) are the shares of responses that are not rapid.")
     for method, rows in by_item[by_item["note"] != ""].groupby("method", sort=False):
         lines.append(f"{_label(str(method))} has no threshold for:")
@@ -203,14 +203,14 @@ def _items(items: pd.DataFrame) -> list[str]:
         if len(items) > MAX_ROWS
         else []
     )
-    return lines + _table(columns) + more
+    return lines + aligned(columns) + more
 
 
 def _numbers(values: pd.Series, spec: str) -> list[str]:
     return ["-" if np.isnan(value) else format(value, spec) for value in values]
 
 
-def _table(columns: dict[str, list[str]]) -> list[str]:
+def aligned(columns: dict[str, list[str]]) -> list[str]:
     """The first column to the left, the others to the right; wide scripts take two cells of a terminal."""
     padded = []
     for position, (header, cells) in enumerate(columns.items()):

@@ -11,7 +11,7 @@ from irt_rg.analysis.guessing.extent import Extent, guess_extent
 from irt_rg.analysis.model_fit.predictive import Check, predictive_checks
 from irt_rg.analysis.model_fit.reliability import reliability_table
 from irt_rg.analysis.model_fit.residuals import item_and_person_fit
-from irt_rg.analysis.score_effect import score_effect
+from irt_rg.analysis.score_methods import all_scores, other_methods
 from irt_rg.analysis.timing.limits import TimeNeeded, curves_table, limits_table, time_needed, time_on_record
 from irt_rg.data.booklets import Booklet, booklet_names, find_booklets, pages_met
 from irt_rg.model.specification import Model
@@ -72,7 +72,9 @@ class Evidence:
 
     @cached_property
     def score_effect(self) -> pd.DataFrame:
-        return score_effect(self.posterior)
+        """Each person's ability by every method, and the `shift` from taking all answers at face value."""
+        scores = all_scores(self.posterior).filter(regex="^person$|^theta(?!.*_sd$)")
+        return scores.assign(shift=scores.get("theta_unadjusted", scores["theta"]) - scores["theta"])
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
@@ -134,8 +136,9 @@ class Evidence:
             "item_fit": self.misfit[0],
             "person_fit": self.misfit[1],
         }
-        if model.guesses:
-            tables["score_effect"] = self.score_effect.assign(class_share=self.extent.by_person)
+        if self.posterior.converged and other_methods(model):
+            shares = {"class_share": self.extent.by_person} if model.guesses else {}
+            tables["score_effect"] = self.score_effect.assign(**shares)
         if self.is_guessing:
             for by, shares in (("item", self.extent.items), ("position", self.extent.positions)):
                 tables[f"guessing_by_{by}"] = shares.reset_index(names=by)

@@ -28,7 +28,7 @@ def guess_shares(share: NDArray, theta: NDArray, label: str) -> Figure:
 
 def score_shifts(theta: NDArray, shift: NDArray, share: NDArray, label: str) -> Figure:
     figure, (left, right) = panels(2, 2.9)
-    for axes, x, name in ((left, share, label), (right, theta, "Ability, with the class set aside")):
+    for axes, x, name in ((left, share, label), (right, theta, "The model's score (theta)")):
         axes.axhline(0, color=GREY, linewidth=0.8)
         axes.plot(*_thinned(x, shift), color=BLUE, **_dots(len(shift)))
         axes.set(xlabel=name, ylabel="Shift in theta (logits)")

@@ -11,55 +11,111 @@ from irt_rg.present.report.plots.persons import score_shifts
 from irt_rg.text import counted
 
 BANDS = {"Under 10%": (0, 0.1), "10% to 25%": (0.1, 0.25), "25% to 50%": (0.25, 0.5), "50% or more": (0.5, 2)}
-LARGE_SHIFT = 0.25  # logits
+LARGE_SHIFT = 0.25  # of the scores' SD
 
 
 def effect_finding(evidence: Evidence) -> Finding | None:
-    if not evidence.model.guesses:
+    if not evidence.is_guessing:
         return None
-    extent, shift = evidence.extent, evidence.score_effect["shift"]
-    frequent, moved = extent.by_person >= FREQUENT, int((shift.abs() > LARGE_SHIFT).sum())
-    headline = (
-        f"Taking the {evidence.class_name} as real answers would move ability estimates by "
-        f"{shift[np.isfinite(extent.by_person)].mean():+.2f} logits on average."
-    )
-    detail = f"It would move {counted(moved, 'person')} by more than {LARGE_SHIFT}"
-    if evidence.is_guessing and frequent.any():
-        detail += f", and the frequent guessers by {shift[frequent].mean():+.2f} on average"
-    detail += "."
+    share, shift = evidence.extent.by_person, evidence.score_effect["shift"]
+    spread = evidence.posterior.persons["theta"].std()
+    frequent, moved = share >= FREQUENT, int((shift.abs() > LARGE_SHIFT * spread).sum())
+    overall = _move(shift[np.isfinite(share)].mean(), spread)
+    headline = f"Taking the {evidence.class_name} at face value would {overall}."
+    detail = f"{counted(moved, 'test-taker')} would move by more than a quarter of a standard deviation."
+    if frequent.any():
+        detail += (
+            f" For those who disengaged on {FREQUENT:.0%} or more of their items, it would "
+            f"{_move(shift[frequent].mean(), spread)}."
+        )
+    if "theta_omissions_wrong" in evidence.score_effect:
+        gain = (evidence.score_effect["theta_omissions_wrong"] - evidence.score_effect["theta"]).mean()
+        detail += f" Counting {_blanks(evidence)} as wrong would {_move(gain, spread)}."
     return Finding("Scores", "scores", headline, detail)
 
 
+def _move(shift: float, spread: float) -> str:
+    if abs(shift / spread) < 0.005:
+        return "leave the average score as it is"
+    verb = "raise" if shift > 0 else "lower"
+    return f"{verb} the average score by {abs(shift / spread):.2f} standard deviations"
+
+
+def _blanks(evidence: Evidence) -> str:
+    return "the items left blank" + " after thought" * evidence.model.has_skips
+
+
 def effect_section(evidence: Evidence) -> Section | None:
-    if not evidence.is_guessing:
-        return None
+    blocks = (_disengagement(evidence) if evidence.is_guessing else []) + _omissions(evidence)
+    return Section("scores", "What it does to the scores", blocks) if blocks else None
+
+
+def _disengagement(evidence: Evidence) -> list[Block]:
     effect, share, name = evidence.score_effect, evidence.extent.by_person, evidence.class_name
     text = (
-        f"Each person is scored twice on the fitted items: with the {name} set aside, and with every "
-        "response taken as a real answer. The shift is the second less the first. The items stay fixed: "
-        "a model without the class would make them harder and centre ability again, which hides the average "
-        "shift but not the differences between persons."
+        "Each person has three scores on the fitted items, in persons.csv. The model's score (theta) sets "
+        f"the {name} aside, and also draws on what goes with ability. The score from the answers only sets "
+        "them aside, and draws on neither speed nor the propensity to disengage. The unadjusted score takes "
+        "every answer at face value. The shift is the unadjusted score less the model's, in logits; the "
+        f"model's scores have an SD of {effect['theta'].std():.2f}. All three are drawn toward the mean, so "
+        "compare groups with `irt-rg groups`."
     )
     members = {band: (share >= low) & (share < high) for band, (low, high) in BANDS.items()}
-    bands = {band: effect[rows] for band, rows in members.items() if rows.any()}
-    columns = {
-        f"Share of {name}": list(bands),
-        "Persons|,d": map(len, bands.values()),
-        "Mean theta, set aside|.2f": [rows["theta_guesses_aside"].mean() for rows in bands.values()],
-        "Mean theta, as answers|.2f": [rows["theta_guesses_as_answers"].mean() for rows in bands.values()],
-        "Mean shift|+.2f": [rows["shift"].mean() for rows in bands.values()],
-        "Standard error in the fit|.2f": [
-            evidence.posterior.persons["theta_sd"][members[b]].mean() for b in bands
-        ],
+    members = {band: rows for band, rows in members.items() if rows.any()} | {"All": np.isfinite(share)}
+    scores = effect.assign(error=evidence.posterior.persons["theta_sd"])
+    titles = {
+        "theta": "Model's score|.2f",
+        "theta_answers_only": "Answers only|.2f",
+        "theta_unadjusted": "Unadjusted|.2f",
+        "shift": "Shift|+.2f",
+        "error": "Standard error|.2f",
     }
-    theta, shift = effect["theta_guesses_aside"].to_numpy(), effect["shift"].to_numpy()
-    caption = f"How far each person's estimate moves when the {name} are taken as answers."
-    blocks: list[Block] = [
+    columns = {f"Share of {name}": list(members), "Persons|,d": [rows.sum() for rows in members.values()]}
+    columns |= {
+        title: [scores[key][rows].mean() for rows in members.values()] for key, title in titles.items()
+    }
+    caption = f"How far each person's score moves when the {name} are taken at face value."
+    draw = partial(
+        score_shifts, effect["theta"].to_numpy(), effect["shift"].to_numpy(), share, f"Share of {name}"
+    )
+    return [
         Text(text),
-        Chart("score-shifts", caption, partial(score_shifts, theta, shift, share, f"Share of {name}")),
-        table("score_effect.csv has a row for each person.", columns),
+        table("Means of the scores. score_effect.csv has a row for each person.", columns),
+        *_propensity(evidence),
+        Chart("score-shifts", caption, draw),
     ]
-    return Section("scores", "What it does to the scores", blocks)
+
+
+def _propensity(evidence: Evidence) -> list[Block]:
+    effect, frequent = evidence.score_effect, evidence.extent.by_person >= FREQUENT
+    if "rho_theta_zeta" not in evidence.posterior.draws or not frequent.any():
+        return []
+    correlation = evidence.posterior.draws["rho_theta_zeta"].mean()
+    move = (effect["theta"] - effect["theta_answers_only"])[frequent].mean()
+    text = (
+        f"The propensity to disengage correlates with ability at {correlation:.2f}. So disengaging "
+        f"{'lowers' if correlation < 0 else 'raises'} a person's score under the model, even though the "
+        f"{evidence.class_name} are not marked wrong. Together with speed, this moves those who disengaged "
+        f"on {FREQUENT:.0%} or more of their items by {move:+.2f} logits on average. Where a score may rest "
+        "on answers alone, report theta_answers_only."
+    )
+    return [Text(text)]
+
+
+def _omissions(evidence: Evidence) -> list[Block]:
+    omitted, now = evidence.model.recorded.omitted, evidence.model.settings.omissions
+    if omitted is None:
+        return []
+    other = "wrong" if now == "missing" else "missing"
+    move = evidence.score_effect[f"theta_omissions_{other}"] - evidence.score_effect["theta"]
+    who = omitted.any(axis=1)
+    text = (
+        f"This fit scores {_blanks(evidence)} as {now}. Scoring them as {other}, on the same items, moves "
+        f"the mean score by {move.mean():+.2f} logits, and that of the {counted(int(who.sum()), 'person')} "
+        f"who left an item blank by {move[who].mean():+.2f}. The other score is theta_omissions_{other} in "
+        f"persons.csv. To calibrate the items that way too, fit with `model.omissions: {other}`."
+    )
+    return [Text(text)]
 
 
 def agreement_section(evidence: Evidence) -> Section | None:
@@ -77,9 +133,10 @@ def agreement_section(evidence: Evidence) -> Section | None:
         "Its flags that are right|.0%": rows["accuracy"],
     }
     text = (
-        f"The threshold methods flag every response faster than a limit for its item. The model flags one "
-        f"whose probability of being in the class is over a half. Each row covers the items, of "
-        f"{evidence.model.informed_items.sum():,} with their own time, for which the method has a threshold."
+        "The threshold methods flag every response faster than a limit for its item. The model flags one "
+        "whose probability of being in the class is over a half. Each row covers the items, of "
+        f"{evidence.model.informed_items.sum():,} with their own time, for which the method has a threshold, "
+        "and every timed response to them, whether answered or left blank."
     )
     caption = "Kappa is agreement beyond chance. An empty cell has no threshold or no flags to go on."
     return Section(
