@@ -1,6 +1,6 @@
 # Each prints a table of its results beside their targets. Run them on an idle machine; see docs/benchmarks.md.
 
-.PHONY: bench bench-native bench-commands bench-lltm bench-jags bench-planted calibration
+.PHONY: bench bench-native bench-commands bench-lltm bench-jags bench-planted bench-groups calibration
 
 bench: bench-native bench-commands bench-lltm bench-jags
 
@@ -20,6 +20,9 @@ bench-jags: install
 # PLANTED="--help" lists its settings.
 bench-planted: install
 	$(BIN)/python benchmarks/planted.py $(PLANTED)
+
+bench-groups: install
+	$(BIN)/python benchmarks/groups.py
 
 calibration: install
 	$(BIN)/pytest -n 2 -m slow tests/engines/native/test_calibration.py

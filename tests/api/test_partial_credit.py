@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp, softmax
 
 import irt_rg
+from irt_rg.model.likelihood import solution_scores
 
 # b and the first step by tam.mml(irtmodel = "PCM2") of TAM 4.3.25, whose variance is 0.934;
 # then a, b and the first step by mirt(itemtype = "gpcm") of mirt 1.46.1.
@@ -35,24 +37,45 @@ IN_R = {
 }
 
 
-@pytest.mark.parametrize(
-    ("slopes", "columns"), [(False, {"b": 0, "step": 1}), (True, {"a": 2, "b": 3, "step": 4})]
-)
-def test_estimates_are_those_of_tam_and_mirt(real_data, slopes, columns):
-    data = {
-        "responses": str(real_data / "verbagg" / "VerbAgg.csv"),
-        "long": {"item": "item", "response": "resp"},
-        **{"correct": ["yes"], "partial": ["perhaps"], "incorrect": ["no"], "partial_credit": True},
-    }
+def fitted(real_data, slopes):
+    """The model, its draws with each item's first step only, and the estimates in R."""
+    data = {"responses": str(real_data / "verbagg" / "VerbAgg.csv"), "long": {"item": "item", "response": "resp"}}
+    data |= {"correct": ["yes"], "partial": ["perhaps"], "incorrect": ["no"], "partial_credit": True}
     model = {"name": "rasch", "discrimination": slopes}
     fit = irt_rg.fit({"data": data, "model": model}, engine="native", chains=2, workers=1, quiet=True)
-    draws, known = fit.posterior.stacked(), np.array([IN_R[item] for item in fit.items["item"]])
-    draws["step"] = draws["step"][:, ::2]
-    # Four Monte Carlo errors of a median, at an ESS of 400, are 0.25 SD. The priors may add as much again.
-    for name, column in columns.items():
-        distance = (np.median(draws[name], axis=0) - known[:, column]) / draws[name].std(axis=0)
-        print(name, np.abs(distance).max(), np.abs(np.median(draws[name], axis=0) - known[:, column]).max())
-        assert np.abs(distance).max() < 0.5, name
-    if not slopes:
-        print(np.median(draws["var_theta"]), draws["var_theta"].std())
-        assert np.median(draws["var_theta"]) == pytest.approx(0.934, abs=0.5 * draws["var_theta"].std())
+    draws = fit.posterior.stacked()
+    known = np.array([IN_R[item] for item in fit.items["item"]]).T
+    return fit.posterior.model, draws | {"step": draws["step"][:, ::2]}, known
+
+
+def assert_near(draws, estimates):
+    """Four Monte Carlo errors of a median, at an ESS of 400, are 0.25 SD. Priors may add as much again."""
+    print(np.max(np.abs(np.median(draws, axis=0) - estimates)), np.max(np.abs(np.median(draws, axis=0) - estimates)/ draws.std(axis=0)))
+    assert np.max(np.abs(np.median(draws, axis=0) - estimates) / draws.std(axis=0)) < 0.5
+
+
+def marginal_log_likelihood(model, sd, first_step, **items):
+    grid = np.linspace(-6, 6, 121)
+    values = items | {"step": np.outer(first_step, [1, -1]).ravel()}
+    cells = [
+        solution_scores(model, values | {"theta": np.full(316, sd * x)}).log_probability(model.cells.score)
+        for x in grid
+    ]
+    return logsumexp(np.reshape(cells, (121, 316, 24)).sum(axis=2).T, 1, softmax(-(grid**2) / 2)).sum()
+
+
+def test_the_partial_credit_model_is_that_of_tam(real_data):
+    model, draws, (b, step, *_) = fitted(real_data, False)
+    assert marginal_log_likelihood(model, np.sqrt(0.934), step, b=b) == pytest.approx(-6319.733, abs=0.01)
+    for name, estimates in {"b": b, "step": step, "var_theta": 0.934}.items():
+        assert_near(draws[name], estimates)
+
+
+def test_the_generalised_model_is_that_of_mirt(real_data):
+    model, draws, (*_, a, b, step) = fitted(real_data, True)
+    assert marginal_log_likelihood(model, 1, step, a=a, b=b) == pytest.approx(-6298.496, abs=0.01)
+    # Wide priors on 48 locations favour a wide scale, so the common unit is taken out of the slopes.
+    print((draws["a"].mean()/a.mean()))
+    assert_near(draws["a"] / draws["a"].mean(axis=1, keepdims=True), a / a.mean())
+    assert_near(draws["a"] * draws["b"], a * b)
+    assert_near(draws["a"] * draws["step"], a * step)

@@ -76,7 +76,7 @@ def group_population(sample: Sample, points: NDArray, weight: NDArray, fitted: N
         within = doubt + sample.average(apart[:, :, None] * apart[:, None])
         within = np.average(within + information @ gain @ information / effective, axis=0, weights=totals)
         shifts, covariance = shifts + step @ root.T, root @ within @ root.T * (fitted != 0)
-        if max(np.abs(step[:, 0]).max(), abs(within[0, 0] - 1) / 5) < TOLERANCE:
+        if max(np.abs(step[:, 0]).max(), np.abs(step).max() / 20, abs(within[0, 0] - 1) / 5) < TOLERANCE:
             break
     pull = np.einsum("pjk,pk->pj", gain[sample.group], apart) @ unit
     return GroupPopulation(sample, fitted, shifts, covariance, pull)
