@@ -39,8 +39,13 @@ def simulate(persons: int, correlation: float, survey: bool, rng: np.random.Gene
     chance = np.where((ability > 0) != group, 0.7, 0.3) if survey else np.ones(size)
     about = {"group": np.where(group, "B", "A"), "school": school, "weight": 1 / chance}
     drawn = rng.random(size) < chance
-    tables = {"responses": pd.DataFrame(scores).add_prefix("q"), "times": pd.DataFrame(seconds).add_prefix("q")}
-    return {k: table[drawn].rename_axis("id") for k, table in (tables | {"persons": pd.DataFrame(about)}).items()}
+    tables = {
+        "responses": pd.DataFrame(scores).add_prefix("q"),
+        "times": pd.DataFrame(seconds).add_prefix("q"),
+    }
+    return {
+        k: table[drawn].rename_axis("id") for k, table in (tables | {"persons": pd.DataFrame(about)}).items()
+    }
 
 
 def replicate(condition: str, persons: int, seed: int) -> pd.DataFrame:

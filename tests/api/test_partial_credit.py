@@ -39,7 +39,10 @@ IN_R = {
 
 def fitted(real_data, slopes):
     """The model, its draws with each item's first step only, and the estimates in R."""
-    data = {"responses": str(real_data / "verbagg" / "VerbAgg.csv"), "long": {"item": "item", "response": "resp"}}
+    data = {
+        "responses": str(real_data / "verbagg" / "VerbAgg.csv"),
+        "long": {"item": "item", "response": "resp"},
+    }
     data |= {"correct": ["yes"], "partial": ["perhaps"], "incorrect": ["no"], "partial_credit": True}
     model = {"name": "rasch", "discrimination": slopes}
     fit = irt_rg.fit({"data": data, "model": model}, engine="native", chains=2, workers=1, quiet=True)
@@ -50,7 +53,6 @@ def fitted(real_data, slopes):
 
 def assert_near(draws, estimates):
     """Four Monte Carlo errors of a median, at an ESS of 400, are 0.25 SD. Priors may add as much again."""
-    print(np.max(np.abs(np.median(draws, axis=0) - estimates)), np.max(np.abs(np.median(draws, axis=0) - estimates)/ draws.std(axis=0)))
     assert np.max(np.abs(np.median(draws, axis=0) - estimates) / draws.std(axis=0)) < 0.5
 
 
@@ -75,7 +77,6 @@ def test_the_generalised_model_is_that_of_mirt(real_data):
     model, draws, (*_, a, b, step) = fitted(real_data, True)
     assert marginal_log_likelihood(model, 1, step, a=a, b=b) == pytest.approx(-6298.496, abs=0.01)
     # Wide priors on 48 locations favour a wide scale, so the common unit is taken out of the slopes.
-    print((draws["a"].mean()/a.mean()))
     assert_near(draws["a"] / draws["a"].mean(axis=1, keepdims=True), a / a.mean())
     assert_near(draws["a"] * draws["b"], a * b)
     assert_near(draws["a"] * draws["step"], a * step)
