@@ -44,7 +44,9 @@ def test_the_folder_has_its_files_and_columns(fit):
         header("summary.csv") == "parameter,label,mean,sd,q2.5,q97.5,psrf,ess_bulk,ess_tail,mcse,psrf_classic"
     )
     assert (
-        header("persons.csv") == "person,theta,theta_sd,tau,tau_sd,effort,responses,effort_lower,effort_upper"
+        header("persons.csv")
+        == "person,theta,theta_sd,tau,tau_sd,effort,responses,effort_lower,effort_upper,"
+        "theta_answers_only,theta_answers_only_sd,theta_unadjusted,theta_unadjusted_sd"
     )
     assert header("guesses.csv") == "person,item,probability"
     assert "model {" in (fit.folder / "model.jags").read_text()

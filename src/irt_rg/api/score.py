@@ -55,9 +55,7 @@ class Scores:
         """Columns with the same number, such as theta_1 and tau_1, are one joint draw."""
         draws = self._scores.plausible_values
         columns = {f"{name}_{k}": row for name, rows in draws.items() for k, row in enumerate(rows, start=1)}
-        table = pd.DataFrame({"person": self.persons["person"], **columns})
-        table.loc[self._model.filtered, list(columns)] = float("nan")
-        return table
+        return pd.DataFrame({"person": self.persons["person"], **columns})
 
     @cached_property
     def datatree(self) -> "xr.DataTree":
@@ -151,7 +149,10 @@ def run_scoring(
             scores = score_persons(model, draws, settings, progress.advance)
             if settings.method == "model":
                 others = other_scores(model, draws, settings.model_copy(update={"plausible_values": 0}))
-                scores = replace(scores, persons=scores.persons.join(others))
+                persons = scores.persons.join(others)
+                scores = replace(scores, persons=persons[sorted(persons, key=lambda name: "_mcse" in name)])
+        for values in scores.plausible_values.values():
+            values[:, model.filtered] = float("nan")
         result = Scores(fit, model, scores, settings, folder)
         if scratch:
             result._write(scratch)
