@@ -21,6 +21,8 @@ def find_modes(batch: Batch) -> tuple[Normals, NDArray, NDArray]:
     """Normal approximations at the modes (persons x modes), their shares, and who has a rival to the chief.
 
     Modes that a person lacks are wider copies of the chief one, which adaptation turns into its skew.
+    The last has the population's zeta: where a few fast answers may all be solutions, the likelihood levels
+    off at low rates, and that plateau has mass but no peak.
     """
     prior = batch.prior(batch.at_centre())[:, 0]
     traits, precision = _climb(batch, prior)
@@ -43,7 +45,12 @@ def find_modes(batch: Batch) -> tuple[Normals, NDArray, NDArray]:
     widening = np.where(log_share > -_NEGLIGIBLE, 1, 1 + np.arange(_MODES) / 2)[..., None, None]
     covariance = widening * np.linalg.inv(precision[person[:, None], chosen])
     shares = np.maximum(np.exp(log_share), _LEAST_SHARE)
-    modes = Normals.from_moments(traits[person[:, None], :, chosen, None], covariance)
+    mean = traits[person[:, None], :, chosen, None]
+    if "zeta" in batch.calibration.names:
+        k, spare = batch.calibration.names.index("zeta"), log_share[:, -1] <= -_NEGLIGIBLE
+        covariance[spare, -1, k, :] = covariance[spare, -1, :, k] = 0
+        mean[spare, -1, k], covariance[spare, -1, k, k] = prior.mean[spare, k], prior.covariance[spare, k, k]
+    modes = Normals.from_moments(mean, covariance)
     return modes, shares / shares.sum(axis=1, keepdims=True), log_share[:, 1] > -_RIVAL
 
 
