@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from brute_force import as_draws, population
-from factories import FLAT_PI, simulate, simulation_1
+from brute_force import as_draws, brute_force, population
+from factories import FLAT_PI, ROBUST, simulate, simulation_1
 from scipy.special import log_expit, logsumexp, roots_hermitenorm
 
 from irt_rg.analysis.comparison import compare_fits
-from irt_rg.analysis.loo import loo_by_person
+from irt_rg.analysis.loo import _psis, loo_by_person
 from irt_rg.config.integration import CompareSettings
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
@@ -63,6 +63,32 @@ def test_noise_of_integration_does_not_pass_for_parameter_uncertainty():
     loo = loo_by_person(simulated.model, draws, CompareSettings())
     # No slope in b exceeds 1, so p_loo is at most the variance of b for each response.
     assert abs(loo.persons["p_loo"].sum()) < 200 * 12 * 1e-6
+
+
+def test_loo_holds_where_the_draws_of_a_variance_come_near_zero():
+    simulated = simulate(10, truth={"alpha": 1.3}, **ROBUST)
+    model, values = simulated.model, population(simulated.model, simulated.truth)
+    kinds = [
+        values | {"var_zeta": np.array(v), "rho_theta_zeta": np.array(r)}
+        for v, r in ((1e-6, 0.7), (3.0, -0.7))
+    ]
+    draws = {name: x.reshape(2, 10, *x.shape[1:]) for name, x in as_draws(*kinds * 10).items()}
+    loo, exact = loo_by_person(model, draws, CompareSettings()), [brute_force(model, x) for x in kinds]
+    expected = np.log(2) - np.logaddexp(*(-x.log_likelihood for x in exact))
+    # A person's stated error has few degrees of freedom, so it is pooled.
+    error = np.hypot(np.maximum(*(x.error for x in exact)), loo.integration_mcse / np.sqrt(10))
+    assert loo.integration_mcse < 0.1
+    assert (abs(loo.persons["elpd"] - expected) < 4.5 * error).all()
+
+
+@pytest.mark.parametrize("n_draws", [30, 100, 1000])
+def test_the_smoothed_weights_are_those_of_arviz(n_draws):
+    from arviz_stats.base import array_stats
+
+    log_likelihood = np.random.default_rng(0).standard_t(4, (6, n_draws)) * np.geomspace(0.01, 3, 6)[:, None]
+    for found, expected in zip(_psis(log_likelihood), array_stats.psislw(log_likelihood), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-8)
+    np.testing.assert_allclose(_psis(np.zeros((1, n_draws)))[0], -np.log(n_draws))
 
 
 def test_persons_without_data_are_left_out_and_threads_change_nothing():

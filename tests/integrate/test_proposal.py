@@ -8,9 +8,8 @@ from scipy import stats
 from scipy.special import expit, logsumexp
 
 from irt_rg.integrate.batch import Calibration
-from irt_rg.integrate.modes import find_modes
-from irt_rg.integrate.noise import scramble, subkeys
-from irt_rg.integrate.proposal import fit_proposals, log_mean_exp
+from irt_rg.integrate.fitting import find_modes, fit_proposals
+from irt_rg.integrate.proposal import log_mean_exp, scramble, sobol_normals, subkeys
 from irt_rg.model.specification import build_model
 
 SETS = 32
@@ -116,3 +115,22 @@ def test_a_steady_guesser_is_found_however_rare_the_population_makes_one(guessin
 
     [(modes, shares, _)] = Calibration(model, as_draws(values)).map_batches(find_modes, workers=1)
     assert ((shares * (modes.mean[:, :, 1, 0] < 0.6)).sum(axis=1)[likely] > 0.1).all()
+
+
+def test_each_point_is_standard_normal_and_independent_across_keys_and_dimensions():
+    unit, normals = sobol_normals(scramble(np.arange(20_000)), pairs=2, points=4)
+    for point in range(4):
+        columns = np.column_stack([stats.norm.ppf(unit[:, point]), normals[:, :, point]])
+        assert stats.kstest(columns.ravel(), "norm").pvalue > 0.001
+        assert np.abs(np.corrcoef(columns.T) - np.eye(5)).max() < 4.5 / np.sqrt(20_000)
+
+
+def test_a_set_is_more_even_than_random_points():
+    _, normals = sobol_normals(subkeys(np.zeros(1, np.uint64), 500), pairs=3, points=64)
+    assert normals.mean(axis=-1).var() < 0.2 / 64
+
+
+def test_a_persons_points_do_not_depend_on_how_many_testlets_the_others_have():
+    keys = scramble(np.arange(3))
+    few, many = (sobol_normals(keys, pairs, 32)[1] for pairs in (2, 70))
+    np.testing.assert_array_equal(few, many[:, :4])

@@ -18,9 +18,9 @@ from scipy.special import log_softmax, softmax
 
 from irt_rg.config.integration import CompareSettings
 from irt_rg.integrate.batch import Batch, Calibration
+from irt_rg.integrate.fitting import fit_proposals
 from irt_rg.integrate.kernel import LANES
-from irt_rg.integrate.noise import scramble, subkeys
-from irt_rg.integrate.proposal import Proposal, fit_proposals, log_mean_exp
+from irt_rg.integrate.proposal import Proposal, log_mean_exp, scramble, subkeys
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.diagnostics import mcse
 
@@ -28,7 +28,7 @@ _LEVEL_SETS, _LEVEL_POINTS = 4, 256
 
 _ROUGH, _MOST_POINTS = 0.03, 2048  # a person's change is redone if its error is greater, up to so many points
 
-_DRAWS_FOR_A_TAIL = 25
+_DRAWS_FOR_A_TAIL = 30
 _PRIOR_K, _PRIOR_DRAWS = 0.5, 10
 
 _FEW_PERSONS = 100  # with fewer, the draws lie far from their mean, and the changes need more points

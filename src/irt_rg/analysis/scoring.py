@@ -17,9 +17,9 @@ from irt_rg.analysis.guessing.extent import share_table
 from irt_rg.config.integration import ScoreSettings
 from irt_rg.data.dataset import NONE
 from irt_rg.integrate.batch import Batch, Calibration, Normals, Weights
+from irt_rg.integrate.fitting import fit_proposals
 from irt_rg.integrate.kernel import LANES
-from irt_rg.integrate.noise import scramble, subkeys, uniforms
-from irt_rg.integrate.proposal import Proposal, fit_proposals
+from irt_rg.integrate.proposal import Proposal, scramble, subkeys, uniforms
 from irt_rg.model.behaviours import QUICK
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.tables import counted_cells, person_quantities, person_table

@@ -1,18 +1,20 @@
-"""Each person's importance sampler: a mixture fitted under the mean parameters, and carried to each draw."""
+"""Each person's importance sampler: a mixture, its points, and how they are carried to each draw.
+
+The points are randomised Sobol points that depend on a person's key alone, and so not on the other persons.
+"""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.stats import qmc
 
 from irt_rg.integrate.batch import Batch, Normals, Weights
 from irt_rg.integrate.kernel import LANES
-from irt_rg.integrate.modes import find_modes
-from irt_rg.integrate.noise import sobol_normals, subkeys
 from irt_rg.kernels.compiler import kernel
 from irt_rg.kernels.fastmath import exp, log
 from irt_rg.kernels.lanes import load, store
@@ -21,14 +23,13 @@ from irt_rg.model.population import log_density_over_normal
 
 # The components follow the modes, and the last is the prior. To bound the weights, a share of each is not
 # normal but a wider Student t with two degrees of freedom.
-_PRIOR_SHARE = 1 / 32
+PRIOR_SHARE = 1 / 32
 _HEAVY_SHARE, _HEAVY_WIDTH, _LEAST = np.float32([1 / 8, 1.5, 1e-6])
-_OLD_FIT_WORTH = 4.0  # in points; it keeps a component that few points fell on
-# Each stage refits the proposals with a multiple of the usual number of points. A person leaves, with that
-# multiple, at the first stage where the effective share of the points reaches its limit.
-_STAGES = ((1, 0.7), (1, 0.5), (2, 0.35), (4, 0.15), (16, 0.0))
-_EFFORT_FOR_RIVAL_MODES = 4  # ridges between modes hide from a few points, and flatter their efficiency
 _POINTS_IN_MEMORY = 2**18
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_DIMENSIONS_AT_ONCE = 64
+_BITS = 23  # so that the middle of each interval is exact in float32, and never 0 or 1
 
 
 def log_mean_exp(x: NDArray) -> NDArray:
@@ -87,7 +88,7 @@ class Proposal:
         Any map is valid. This one keeps the weights even: it is exact if the likelihood is normal in the
         traits, and moves only with the origins of their scales.
         """
-        batch, shares = self.batch, self.shares[:, :-1] / (1 - _PRIOR_SHARE)
+        batch, shares = self.batch, self.shares[:, :-1] / (1 - PRIOR_SHARE)
         centre, modes = batch.prior(batch.at_centre())[:, 0], self.components[:, :-1]
         mean = np.einsum("pc,pckl->pkl", shares, modes.mean)
         spread = np.einsum("pc,pckl->pkl", shares, modes.covariance)
@@ -199,46 +200,40 @@ def _carry(
                 store(log_weight[p, s, start:], weight)
 
 
-def fit_proposals(batch: Batch, keys: NDArray, points: int = 256) -> Iterator[tuple[Proposal, int]]:
-    """Proposals for all of `batch` in groups, each with the factor by which it needs more points.
-
-    `keys` has one for every person of the model, and `points` is the usual number for a refit.
-    """
-    modes, shares, has_rival = find_modes(batch)
-    proposal = _with_prior(batch, modes, shares)
-    for stage, (effort, limit) in enumerate(_STAGES):
-        stage_keys = subkeys(keys[proposal.batch.persons], stage + 1)[:, stage:]
-        proposal, efficiency = _refit(proposal, stage_keys, points * effort)
-        hard = (efficiency < limit) | (has_rival & (effort < _EFFORT_FOR_RIVAL_MODES))
-        if not hard.all():
-            yield proposal[~hard], effort
-        if not hard.any():
-            return
-        proposal, has_rival = proposal[hard], has_rival[hard]
+def scramble(keys: NDArray) -> NDArray[np.uint64]:
+    """The output function of SplitMix64: similar keys give unrelated bits."""
+    mixed: NDArray = keys.astype(np.uint64) + _GOLDEN
+    mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ (mixed >> 31)
 
 
-def _refit(proposal: Proposal, keys: NDArray, count: int) -> tuple[Proposal, NDArray]:
-    """One step of weighted EM for the modes, and the effective share of the points that it rested on."""
-    batch, points = proposal.batch, proposal.draw(keys, count)
-    log_weight = batch.log_prior(batch.prior(batch.at_centre()), points.traits) - points.log_density
-    log_weight = batch.weigh(batch.at_centre(), points.traits, log_weight, points.noise).log_weight
-    weight, traits = softmax(log_weight, axis=-1), points.traits
-    effective = 1 / (weight**2).sum(axis=-1, keepdims=True)
-    density = points.densities[:, 0, :-1]
-    worth = (effective * weight * density / density.sum(axis=1, keepdims=True))[:, :, None]
-
-    old = proposal.components[:, :-1]
-    total = worth.sum(axis=-1, keepdims=True) + _OLD_FIT_WORTH
-    deviation = traits - old.mean
-    weighted = worth * deviation
-    step = weighted.sum(axis=-1, keepdims=True, dtype=float) / total
-    covariance = (weighted @ deviation.mT + _OLD_FIT_WORTH * old.covariance) / total - step * step.mT
-    modes = Normals.from_moments(old.mean + step, covariance)
-    shares = total[..., 0, 0] / total.sum(axis=1)[..., 0]
-    return _with_prior(batch, modes, shares), effective[:, 0, 0] / count
+def subkeys(keys: NDArray, count: int) -> NDArray[np.uint64]:
+    """`count` independent keys for each key, along a new last axis."""
+    return scramble(keys[..., None] + np.arange(count, dtype=np.uint64) * _GOLDEN)
 
 
-def _with_prior(batch: Batch, modes: Normals, shares: NDArray) -> Proposal:
-    components = Normals.joined([modes, batch.prior(batch.at_centre())], axis=1)
-    shares = np.column_stack([shares * (1 - _PRIOR_SHARE), np.full(len(batch), _PRIOR_SHARE)])
-    return Proposal(batch, components, shares.astype(np.float32))
+def uniforms(keys: NDArray) -> NDArray:
+    return (keys >> 11) * 2.0**-53
+
+
+def sobol_normals(keys: NDArray, pairs: int, points: int) -> tuple[NDArray, NDArray]:
+    """For each key, `points` uniforms, and 2 `pairs` x `points` standard normals that go with them."""
+    shifts = (subkeys(keys, 1 + 2 * pairs) >> (64 - _BITS)).astype(np.int32)
+    unit = (_sobol(1 + 2 * pairs, points) ^ shifts[..., None]).astype(np.float32)
+    unit += 0.5
+    unit *= 2.0**-_BITS
+    # Box and Muller's transform is several times faster than the inverse of the distribution function.
+    radius, angle = np.sqrt(-2 * np.log(unit[..., 1::2, :])), 2 * np.pi * unit[..., 2::2, :]
+    normals = np.empty((*keys.shape, 2 * pairs, points), np.float32)
+    np.multiply(radius, np.cos(angle), out=normals[..., 0::2, :])
+    np.multiply(radius, np.sin(angle), out=normals[..., 1::2, :])
+    return unit[..., 0, :], normals
+
+
+@cache
+def _sobol(dimensions: int, points: int) -> NDArray[np.int32]:
+    """Each dimension is the same however many follow it, as it is not in one scrambled sequence."""
+    last = -(-dimensions // _DIMENSIONS_AT_ONCE)
+    unit = np.hstack([qmc.Sobol(_DIMENSIONS_AT_ONCE, bits=_BITS, rng=k).random(points) for k in range(last)])
+    return np.ascontiguousarray(unit.T[:dimensions] * 2**_BITS, np.int32)

@@ -71,7 +71,7 @@ def tabulate(model: Model, draws: Values) -> tuple[Tables, NDArray]:
     example, kind = _examples(outcome * len(test.items) + cells.item)
     kinds = replace(model.on_cells(example), guess_covariates=None)
 
-    odds, fixed, chance = *np.zeros((2, n_draws, len(example), 2)), np.zeros(len(example))
+    odds, fixed, chance = *np.zeros((2, n_draws, len(example), 2), np.float32), np.zeros(len(example))
     if model.guesses:
         chance = np.exp(kinds.log_chance)
         for k, behaviour in enumerate(model.behaviours):

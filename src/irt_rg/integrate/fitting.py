@@ -1,10 +1,17 @@
-"""The chief modes of each person's traits: fast answers may be a solver's, a guesser's, or some of each."""
+"""Fitting each person's proposal under the mean parameters: a search for modes, then importance sampling.
+
+There may be several modes, since fast answers may be a solver's, a guesser's, or some of each.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from irt_rg.integrate.batch import Batch, Normals
 from irt_rg.integrate.kernel import LANES, UNTIMED
+from irt_rg.integrate.proposal import PRIOR_SHARE, Proposal, subkeys
 
 _MODES = 3
 # Each column is a kind of start; the last, a steady quick solver's, is for a model that has them.
@@ -15,6 +22,57 @@ _LONGEST_STEP = 1.5
 _DISTINCT = 3.0  # SDs between two modes
 _RIVAL, _NEGLIGIBLE = 4.0, 10.0  # logs of the ratio of their masses
 _LEAST_SHARE = 0.2  # of the chief mode's, since these masses are rough
+
+_OLD_FIT_WORTH = 4.0  # in points; it keeps a component that few points fell on
+# Each stage refits the proposals with a multiple of the usual number of points. A person leaves, with that
+# multiple, at the first stage where the effective share of the points reaches its limit.
+_STAGES = ((1, 0.7), (1, 0.5), (2, 0.35), (4, 0.15), (16, 0.0))
+_EFFORT_FOR_RIVAL_MODES = 4  # ridges between modes hide from a few points, and flatter their efficiency
+
+
+def fit_proposals(batch: Batch, keys: NDArray, points: int = 256) -> Iterator[tuple[Proposal, int]]:
+    """Proposals for all of `batch` in groups, each with the factor by which it needs more points.
+
+    `keys` has one for every person of the model, and `points` is the usual number for a refit.
+    """
+    modes, shares, has_rival = find_modes(batch)
+    proposal = _with_prior(batch, modes, shares)
+    for stage, (effort, limit) in enumerate(_STAGES):
+        stage_keys = subkeys(keys[proposal.batch.persons], stage + 1)[:, stage:]
+        proposal, efficiency = _refit(proposal, stage_keys, points * effort)
+        hard = (efficiency < limit) | (has_rival & (effort < _EFFORT_FOR_RIVAL_MODES))
+        if not hard.all():
+            yield proposal[~hard], effort
+        if not hard.any():
+            return
+        proposal, has_rival = proposal[hard], has_rival[hard]
+
+
+def _refit(proposal: Proposal, keys: NDArray, count: int) -> tuple[Proposal, NDArray]:
+    """One step of weighted EM for the modes, and the effective share of the points that it rested on."""
+    batch, points = proposal.batch, proposal.draw(keys, count)
+    log_weight = batch.log_prior(batch.prior(batch.at_centre()), points.traits) - points.log_density
+    log_weight = batch.weigh(batch.at_centre(), points.traits, log_weight, points.noise).log_weight
+    weight, traits = softmax(log_weight, axis=-1), points.traits
+    effective = 1 / (weight**2).sum(axis=-1, keepdims=True)
+    density = points.densities[:, 0, :-1]
+    worth = (effective * weight * density / density.sum(axis=1, keepdims=True))[:, :, None]
+
+    old = proposal.components[:, :-1]
+    total = worth.sum(axis=-1, keepdims=True) + _OLD_FIT_WORTH
+    deviation = traits - old.mean
+    weighted = worth * deviation
+    step = weighted.sum(axis=-1, keepdims=True, dtype=float) / total
+    covariance = (weighted @ deviation.mT + _OLD_FIT_WORTH * old.covariance) / total - step * step.mT
+    modes = Normals.from_moments(old.mean + step, covariance)
+    shares = total[..., 0, 0] / total.sum(axis=1)[..., 0]
+    return _with_prior(batch, modes, shares), effective[:, 0, 0] / count
+
+
+def _with_prior(batch: Batch, modes: Normals, shares: NDArray) -> Proposal:
+    components = Normals.joined([modes, batch.prior(batch.at_centre())], axis=1)
+    shares = np.column_stack([shares * (1 - PRIOR_SHARE), np.full(len(batch), PRIOR_SHARE)])
+    return Proposal(batch, components, shares.astype(np.float32))
 
 
 def find_modes(batch: Batch) -> tuple[Normals, NDArray, NDArray]:
