@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, logit
 
-from irt_rg.engines.native.graph import BELOW_LEAST, CONTIGUOUS, LINEAR, LOG_SPREAD, NORMAL
+from irt_rg.engines.native.graph import BELOW_LEAST, CONTIGUOUS, LEAST, LINEAR, LOG_SPREAD, NORMAL
 from irt_rg.engines.native.graph_kernels import SOFTNESS, SPREAD_SOFTNESS
 from irt_rg.engines.native.translate import read_values
 from irt_rg.model.likelihood import log_likelihood
@@ -43,6 +43,8 @@ def unfold(target, centring, position):
         ]
         if node["kind"] == LINEAR:
             z = sum(terms)
+        elif node["kind"] == LEAST:
+            z = terms[0].min()
         elif node["kind"] == NORMAL:
             log_stretch = -0.5 * np.log(power * np.exp(2 * (origin - vector[node["log_sd"]])) + 1 - power)
             z = sum(terms) + np.exp(log_stretch) * (z - share * (sum(terms) + vector[node["anchor"]]))
@@ -142,7 +144,9 @@ def guessing_prior(model, values):
         borrows = model.borrowing_items if model.guesses_by_item else np.zeros(len(logits), bool)
         own = deviations[~borrows]
         if borrows.any():
-            total += stats.norm.logpdf(deviations[borrows], own.mean(), model.priors.untimed_pi_sd).sum()
+            spread = model.priors.untimed_pi_sd
+            spread = min(values["sd_pi"], 1) if spread == "pooled" else spread
+            total += stats.norm.logpdf(deviations[borrows], own.mean(), spread).sum()
         return (
             total + stats.norm.logpdf(own, 0, values["sd_pi"]).sum() + positive_normal(model, "sd_pi", values)
         )

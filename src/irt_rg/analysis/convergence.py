@@ -58,4 +58,4 @@ def borrows_too_tightly(posterior: Posterior) -> bool:
     model, draws = posterior.model, posterior.draws
     if not model.borrowing_items.any() or draws["pi"][..., model.informed_items].mean() < COMMON_RATE:
         return False
-    return bool(np.quantile(draws["sd_pi"], 0.025) >= WIDER * float(model.priors.untimed_pi_sd))
+    return bool(np.quantile(draws["sd_pi"], 0.025) >= WIDER * model.priors.widest_untimed)

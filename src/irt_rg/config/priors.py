@@ -109,7 +109,7 @@ class Priors(Settings):
     pi: Literal["pooled"] | BetaPrior = "pooled"
     mu_pi: NormalPrior = _normal(mean=-4, sd=2)
     sd_pi: NormalPrior = _normal(sd=0.5)
-    untimed_pi_sd: PositiveFloat | Literal["pooled"] = 0.3
+    untimed_pi_sd: PositiveFloat | Literal["pooled"] = 0.3  # pooled: sd_pi, up to `widest_untimed`
     mu_quick: NormalPrior = _normal(mean=-4, sd=3)
     sd_quick: NormalPrior = _normal(sd=0.5)
     p_skip: BetaPrior = BetaPrior(beta=(1, 1))
@@ -129,6 +129,11 @@ class Priors(Settings):
     var_xi: LogSpreadPrior = LogSpreadPrior(log_normal_sd=Normal(mean=0.4, sd=0.4))
     var_gamma: InverseGammaPrior | SpreadPrior = _vague_variance()
     var_lambda: InverseGammaPrior | SpreadPrior = _vague_variance()
+
+    @property
+    def widest_untimed(self) -> float:
+        """With a wider spread, the pi of an item without a time takes the place of a low discrimination."""
+        return 1.0 if self.untimed_pi_sd == "pooled" else self.untimed_pi_sd
 
     def normal(self, parameter: str) -> Normal:
         prior: NormalPrior = getattr(self, parameter)

@@ -145,10 +145,10 @@ def _beta_moments(model: Model) -> tuple[float, ...]:
 
 def draw_item_logits(model: Model, values: Values, rng: np.random.Generator) -> NDArray:
     """logit pi from the pooled prior. Items that borrow scatter about the others' mean, not about mu_pi."""
-    borrows, spread = model.borrowing_items, np.full(len(model.test.items), values["sd_pi"])
-    if borrows.any():
-        spread[borrows] = model.priors.untimed_pi_sd
-    deviations = rng.normal(0, spread)
+    borrows, untimed = model.borrowing_items, model.priors.widest_untimed
+    if model.priors.untimed_pi_sd == "pooled":
+        untimed = min(untimed, float(values["sd_pi"]))
+    deviations = rng.normal(0, np.where(borrows, untimed, values["sd_pi"]))
     deviations[borrows] += deviations[~borrows].mean()
     return pooled_logit_mean(model, values) + deviations
 

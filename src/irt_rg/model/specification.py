@@ -194,8 +194,7 @@ class Model:
     def borrowing_items(self) -> NDArray[np.bool_]:
         """The items whose pooled pi stays near the timed items' mean, lest it absorb low discrimination."""
         informed = self.informed_items
-        held = self.pools_guessing and self.guesses_by_item and self.priors.untimed_pi_sd != "pooled"
-        return ~informed & (held and informed.any())
+        return ~informed & (self.pools_guessing and self.guesses_by_item and informed.any())
 
     @property
     def has_guess_times(self) -> bool:

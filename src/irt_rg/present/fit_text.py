@@ -48,7 +48,7 @@ def fit_warnings(posterior: Posterior) -> list[str]:
     if borrows_too_tightly(posterior):
         warnings.append(
             f"The logit of pi has an SD of {posterior.draws['sd_pi'].mean():.1f} among the timed items, but "
-            f"the prior holds the untimed ones to {posterior.model.priors.untimed_pi_sd}. If those vary as "
+            f"the prior holds untimed ones to {posterior.model.priors.widest_untimed:g}. If those vary as "
             "much, their intervals for pi and b are too narrow. Fit `--model robust-rg`, or raise "
             "`model.priors.untimed_pi_sd`; pi may then absorb low discrimination."
         )

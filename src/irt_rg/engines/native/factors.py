@@ -19,7 +19,7 @@ from irt_rg.model.times import LogNormal, log_between
 
 
 @inlined
-def weigh_unscored(
+def weigh_times(
     data: Layout,
     row: Any,
     values: NDArray,
@@ -28,39 +28,20 @@ def weigh_unscored(
     rapid: NDArray,
     scratch: NDArray,
 ) -> None:
-    """Set the log densities of the times and of being blank or not, for a solution and a rapid response."""
-    if row.has_times:
-        _weigh_times(
-            data, row, shaped(data.family, values[data.shape :]), values, row.timing, speed, solution, scratch
-        )
-    else:
-        clear(solution)
-    if row.has_times and row.mixed:
-        _weigh_times(data, row, LogNormal(ZERO), values, data.rapid, None, rapid, scratch)
-        if data.has_skips:
-            _weigh_omissions(data, row, values, solution, rapid)
-    else:
-        clear(rapid)
-
-
-@inlined
-def _residual(log_time: Real, location: Real, speed: Any, k: int) -> Real:
-    if speed is None:
-        return log_time - location
-    return log_time - location + speed[k]
-
-
-@inlined
-def _weigh_times(
-    data: Layout, row: Any, family: Any, values: NDArray, at: Any, speed: Any, out: NDArray, scratch: NDArray
-) -> None:
-    """`at` has the places of the location and of log alpha. A rapid behaviour has no `speed`."""
+    """Set the log densities of the times, for a solution and for a rapid response."""
     timed, log_time = data.timed[row.start :], data.log_time[row.start :]
-    location, log_alpha = values[at[0]], values[at[1]]
-    alpha = exp(log_alpha)
-    for k in range(len(out)):
-        density = family.log_density(alpha * _residual(log_time[k], location, speed, k))
-        out[k] = np.float32(timed[k]) * (log_alpha + density)
+    family, normal = shaped(data.family, values[data.shape :]), LogNormal(ZERO)
+    beta, log_alpha, beta0, log_alpha0 = (
+        values[row.beta],
+        values[row.log_alpha],
+        values[data.beta0],
+        values[data.log_alpha0],
+    )
+    alpha, alpha0 = exp(log_alpha), exp(log_alpha0)
+    for k in range(len(solution)):
+        weight = np.float32(timed[k])
+        solution[k] = weight * (log_alpha + family.log_density(alpha * (log_time[k] - beta + speed[k])))
+        rapid[k] = weight * (log_alpha0 + normal.log_density(alpha0 * (log_time[k] - beta0)))
     if row.n_intervals:
         slots, own, found = (
             data.interval_slot[row.intervals :],
@@ -68,69 +49,71 @@ def _weigh_times(
             scratch[INTERVAL_VALUE],
         )
         lower, upper = data.bounds[0][row.intervals :], data.bounds[1][row.intervals :]
-        _gather_speeds(own, row.n_intervals, speed, slots)
+        _gather_intervals(own, row.n_intervals, speed, slots)
         for k in range(whole_vectors(row.n_intervals)):
-            shift = own[k] - location
-            found[k] = log_between(family, alpha * (lower[k] + shift), alpha * (upper[k] + shift))
-        scatter_add(out, slots, ONE, found[: row.n_intervals])
+            found[k] = log_between(
+                family, alpha * (lower[k] - beta + own[k]), alpha * (upper[k] - beta + own[k])
+            )
+        scatter_add(solution, slots, ONE, found[: row.n_intervals])
+        for k in range(whole_vectors(row.n_intervals)):
+            found[k] = log_between(normal, alpha0 * (lower[k] - beta0), alpha0 * (upper[k] - beta0))
+        scatter_add(rapid, slots, ONE, found[: row.n_intervals])
 
 
 @inlined
 def time_gradient(
-    data: Layout,
-    row: Any,
-    family: Any,
-    values: NDArray,
-    at: Any,
-    speed: Any,
-    weights: NDArray,
-    slopes: NDArray,
-    by_speed: Any,
-    scratch: NDArray,
+    data: Layout, row: Any, values: NDArray, persons: Any, solved: NDArray, slopes: NDArray, scratch: NDArray
 ) -> None:
     timed, log_time = data.timed[row.start :], data.log_time[row.start :]
-    location, alpha = values[at[0]], exp(values[at[1]])
-    by_shift = by_log_alpha = first = second = ZERO
-    for k in range(len(weights)):
-        weight, r = np.float32(timed[k]) * weights[k], alpha * _residual(log_time[k], location, speed, k)
+    speed, by_speed = persons.speed, persons.by_speed
+    family, normal = shaped(data.family, values[data.shape :]), LogNormal(ZERO)
+    beta, beta0 = values[row.beta], values[data.beta0]
+    alpha, alpha0 = exp(values[row.log_alpha]), exp(values[data.log_alpha0])
+    by_shift = by_scale = by_shift0 = by_scale0 = first = second = ZERO
+    for k in range(len(solved)):
+        r, r0 = alpha * (log_time[k] - beta + speed[k]), alpha0 * (log_time[k] - beta0)
+        weight = np.float32(timed[k]) * solved[k]
+        weight0 = np.float32(timed[k]) - weight
         by_r, by_shape = family.slopes(r)
-        if speed is not None:
-            by_speed[k] += alpha * (weight * by_r)
-        by_shift += weight * by_r
-        by_log_alpha += weight + weight * by_r * r
+        slope, slope0 = weight * by_r, weight0 * normal.slopes(r0)[0]
+        by_speed[k] += alpha * slope
+        by_shift, by_scale = by_shift + slope, by_scale + (weight + slope * r)
+        by_shift0, by_scale0 = by_shift0 + slope0, by_scale0 + (weight0 + slope0 * r0)
         first, second = first + weight * by_shape[0], second + weight * by_shape[1]
     if row.n_intervals:
-        slots, own, found = (
+        slots, own, weights = (
             data.interval_slot[row.intervals :],
             scratch[INTERVAL_SPEED],
             scratch[INTERVAL_VALUE],
         )
         lower, upper = data.bounds[0][row.intervals :], data.bounds[1][row.intervals :]
-        _gather_speeds(own, row.n_intervals, speed, slots)
-        clear(found[: whole_vectors(row.n_intervals)])
-        gather(found[: row.n_intervals], weights, slots)
+        _gather_intervals(own, row.n_intervals, speed, slots)
+        _gather_intervals(weights, row.n_intervals, solved, slots)
         for k in range(whole_vectors(row.n_intervals)):
-            weight, shift = found[k], own[k] - location
-            by_r, by_scale, by_shape = interval_slopes(
-                family, alpha * (lower[k] + shift), alpha * (upper[k] + shift)
+            ends = alpha * (lower[k] - beta + own[k]), alpha * (upper[k] - beta + own[k])
+            by_r, by_width, by_shape = interval_slopes(family, ends[0], ends[1])
+            own[k] = weights[k] * by_r
+            by_shift, by_scale = by_shift + own[k], by_scale + weights[k] * by_width
+            first, second = first + weights[k] * by_shape[0], second + weights[k] * by_shape[1]
+        scatter_add(by_speed, slots, alpha, own[: row.n_intervals])
+        for k in range(whole_vectors(row.n_intervals)):
+            by_r, by_width, _ = interval_slopes(
+                normal, alpha0 * (lower[k] - beta0), alpha0 * (upper[k] - beta0)
             )
-            found[k] = weight * by_r
-            by_shift += weight * by_r
-            by_log_alpha += weight * by_scale
-            first, second = first + weight * by_shape[0], second + weight * by_shape[1]
-        if speed is not None:
-            scatter_add(by_speed, slots, alpha, found[: row.n_intervals])
-    slopes[at[0]] -= alpha * by_shift
-    slopes[at[1]] += by_log_alpha
+            weight0 = ONE - weights[k] if k < row.n_intervals else ZERO
+            by_shift0, by_scale0 = by_shift0 + weight0 * by_r, by_scale0 + weight0 * by_width
+    slopes[row.beta] -= alpha * by_shift
+    slopes[row.log_alpha] += by_scale
+    slopes[data.beta0] -= alpha0 * by_shift0
+    slopes[data.log_alpha0] += by_scale0
     slopes[data.shape] += first
     slopes[data.shape + 1] += second
 
 
 @inlined
-def _gather_speeds(out: NDArray, count: int, speed: Any, slots: NDArray) -> None:
+def _gather_intervals(out: NDArray, count: int, source: NDArray, slots: NDArray) -> None:
     clear(out[: whole_vectors(count)])
-    if speed is not None:
-        gather(out[:count], speed, slots)
+    gather(out[:count], source, slots)
 
 
 @inlined
@@ -189,7 +172,7 @@ def partial_credit_gradient(
 
 
 @inlined
-def _weigh_omissions(data: Layout, row: Any, values: NDArray, solution: NDArray, guess: NDArray) -> None:
+def weigh_omissions(data: Layout, row: Any, values: NDArray, solution: NDArray, guess: NDArray) -> None:
     attempts, skip, omit = data.attempt[row.start :], values[row.logit_skip], values[row.logit_omit]
     log_guessed, log_answered = -softplus(skip), -softplus(omit)
     # A skip has no score, so the chance of the 0 that an omission may be given is taken back.

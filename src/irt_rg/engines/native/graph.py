@@ -20,6 +20,7 @@ LOGIT_BETA = 4  # logit p, for p ~ Beta(first, second)
 BELOW_LEAST = 5  # N(first, second^2), truncated above at the least source of its one term
 FIXED_NORMAL = 6  # N(first, second^2)
 LOG_SPREAD = 7  # as LOG_POSITIVE_NORMAL, for an x that may well be near 0
+LEAST = 8  # the least source of its one term
 
 CONTIGUOUS = -1
 LANES = 8  # loops run over whole vectors of this many floats, so arrays end with that much to spare
@@ -118,6 +119,9 @@ class GraphBuilder:
 
     def linear(self, terms: list[Term]) -> Run:
         return self._add(LINEAR, len(terms[0][1]), terms, self.one, (0.0, 0.0))
+
+    def least(self, places: list[int]) -> Run:
+        return self._add(LEAST, 1, [(self.one, np.array(places))], self.one, (0.0, 0.0))
 
     def graph(self) -> Graph:
         return Graph(

@@ -25,6 +25,7 @@ from irt_rg.engines.native.graph import (
     BELOW_LEAST,
     CONTIGUOUS,
     FIXED_NORMAL,
+    LEAST,
     LINEAR,
     LOG_POSITIVE_NORMAL,
     LOG_SD_INVERSE_GAMMA,
@@ -61,6 +62,8 @@ def link(graph: Graph, centring: Centring, state: State, scratch: NDArray, from_
         position = state.position[node.position : node.position + node.size]
         if node.kind == LINEAR:
             _sum_terms(graph, node, values, value, scratch)
+        elif node.kind == LEAST:
+            value[0] = values[_least_source(graph, node, values)]
         elif node.kind == NORMAL:
             deviation = state.deviations[node.position : node.position + node.size]
             _sum_terms(graph, node, values, deviation, scratch)
@@ -106,7 +109,7 @@ def log_prior(graph: Graph, centring: Centring, state: State) -> tuple[float, fl
             total -= 0.5 * ((values[node.start] - node.first) / node.second) ** 2
             total -= math.log(_mass_below(node, bound))
             log_jacobian -= _softplus((position[0] - bound) / SOFTNESS)
-        elif node.kind != LINEAR:
+        elif node.kind != LINEAR and node.kind != LEAST:
             for k in range(node.size):
                 total += _fixed_prior(node, values[node.start + k])[0]
                 if node.kind == LOG_SPREAD:
@@ -133,6 +136,8 @@ def pull_back(
             by_value[node.anchor] += by_anchor
         if node.kind == NORMAL or node.kind == LINEAR:
             _pull_back_terms(graph, node, values, slope, by_value, scratch)
+        elif node.kind == LEAST:
+            by_value[_least_source(graph, node, values)] += slope[0]
         elif node.kind == BELOW_LEAST:
             least = _least_source(graph, node, values)
             pressed = logistic(np.float32((position[0] - values[least]) / SOFTNESS))

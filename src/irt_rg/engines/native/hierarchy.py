@@ -159,7 +159,9 @@ class Hierarchy:
 
         own = self.runs[name] = around(self.runs["mu_pi"], ~borrows, between, self.runs["sd_pi"])
         if borrows.any():
-            mean, spread = self._mean_of(own), builder.constant(np.log(model.priors.untimed_pi_sd))
+            mean, spread = self._mean_of(own), builder.constant(np.log(model.priors.widest_untimed))
+            if model.priors.untimed_pi_sd == "pooled":
+                spread = builder.least([spread.start, self.runs["sd_pi"].start])
             borrowed = around(mean, borrows, between - between[~borrows].mean(axis=0), spread)
             places = np.empty(len(counts), np.intp)
             places[~borrows], places[borrows] = own.all(), borrowed.all()

@@ -36,8 +36,7 @@ ROW = np.dtype(
         (name, np.int64)
         for name in ("start", "steps", "has_times", "mixed", "intervals", "n_intervals", "step")
     ]
-    + [(name, np.int64) for name in _BY_ITEM]
-    + [("timing", np.int64, 2)]  # beta and log alpha
+    + [(name, np.int64) for name in (*_BY_ITEM, "beta", "log_alpha")]
     + [(name, np.float32) for name in ("chance", "log_right", "log_wrong", "padding")]
 )
 
@@ -57,7 +56,8 @@ class Layout(NamedTuple):
     bounds: NDArray[np.float32]
     family: Any
     shape: int
-    rapid: NDArray[np.int64]  # beta0 and log alpha0
+    beta0: int
+    log_alpha0: int
     delta: int
     has_zeta: bool
     has_quick: bool
@@ -111,7 +111,8 @@ class Packer:
             self._joined("bounds", np.float32, 2),
             blank_family(model.time_family),
             shape.start if shape else self._place(""),
-            np.array([self._place("beta0"), self._place("alpha0")]),
+            self._place("beta0"),
+            self._place("alpha0"),
             self._place("delta"),
             model.guesses_by_person,
             model.has_quick_solutions,
@@ -208,7 +209,7 @@ class Packer:
                 *(intervals, wide.sum()),
                 self._hierarchy.steps.start + model.has_step[:item].sum() if steps > 1 else 0,
                 *(self._place(name, max(item, 0)) for name in _BY_ITEM.values()),
-                (self._place("beta", page), self._place("alpha", page)),
+                *(self._place("beta", page), self._place("alpha", page)),
                 *(chance, np.log(chance) if chance > 0 else IMPOSSIBLE, np.log1p(-chance), 0),
             )
         )

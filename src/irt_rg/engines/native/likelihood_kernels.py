@@ -29,11 +29,9 @@ from irt_rg.engines.native.blocks import (
 from irt_rg.engines.native.factors import by_score
 from irt_rg.engines.native.layout import OMITTED, Layout
 from irt_rg.kernels.compiler import inlined, kernel, viewer
-from irt_rg.kernels.families import shaped
 from irt_rg.kernels.fastmath import exp, exp_below
 from irt_rg.kernels.vectors import clear, dot
 from irt_rg.model.maths import IMPOSSIBLE, ONE, ZERO, Real, log_add, softplus
-from irt_rg.model.times import LogNormal
 
 _FACTOR_LIMIT = np.float32(40)  # on the log of one of two factors, whose product must stay finite
 _QUICK_LIMIT = np.float32(30)  # the same, beside a factor of up to e^50
@@ -50,7 +48,11 @@ def log_likelihood(data: Layout, values: NDArray, scratch: NDArray, out: NDArray
             total[k] = 0.0
         for r in range(block.first_row, block.last_row):
             row = data.rows[r]
-            factors.weigh_unscored(data, row, values, persons.speed, solution, guess, scratch)
+            if row.has_times:
+                _weigh_unscored(data, row, values, persons.speed, solution, guess, scratch)
+            else:
+                clear(solution)
+                clear(guess)
             if row.mixed:
                 offset = guess_offset(data, row, values, persons.zeta, scratch)
                 _weigh_propensity(values[row.logit_pi], offset, _rate_varies(data), solution, guess)
@@ -64,6 +66,21 @@ def log_likelihood(data: Layout, values: NDArray, scratch: NDArray, out: NDArray
                 solution[k] = log_add(solution[k], guess[k])
             for k in range(len(total)):
                 total[k] += np.float64(solution[k])
+
+
+@inlined
+def _weigh_unscored(
+    data: Layout,
+    row: Any,
+    values: NDArray,
+    speed: NDArray,
+    solution: NDArray,
+    rapid: NDArray,
+    scratch: NDArray,
+) -> None:
+    factors.weigh_times(data, row, values, speed, solution, rapid, scratch)
+    if data.has_skips:
+        factors.weigh_omissions(data, row, values, solution, rapid)
 
 
 @inlined
@@ -114,7 +131,6 @@ def _weigh_quick(logits: NDArray, solution: NDArray, rapid: NDArray) -> None:
 
 @inlined
 def add_gradient(data: Layout, values: NDArray, slopes: NDArray, scratch: NDArray) -> None:
-    family = shaped(data.family, values[data.shape :])
     for block in data.blocks:
         persons = open_block(data, block, values, slopes, scratch)
         odds_wrong, prior_odds = scratch[ODDS_WRONG][: block.size], scratch[PRIOR_ODDS][: block.size]
@@ -142,26 +158,10 @@ def add_gradient(data: Layout, values: NDArray, slopes: NDArray, scratch: NDArra
                 factors.partial_credit_gradient(data, row, values, persons, solved, slopes, scratch)
             if row.mixed:
                 if data.has_quick:
-                    _quick_gradient(row, solved, rapid, persons.by_xi, slopes, scratch)
+                    _quick_gradient(row, solved, persons.by_xi, slopes, scratch)
                 _propensity_gradient(data, row, values, solved, persons.by_zeta, slopes, scratch)
-            if not row.has_times:
-                continue
-            factors.time_gradient(
-                data,
-                row,
-                family,
-                values,
-                row.timing,
-                persons.speed,
-                solved,
-                slopes,
-                persons.by_speed,
-                scratch,
-            )
-            if row.mixed:
-                factors.time_gradient(
-                    data, row, LogNormal(ZERO), values, data.rapid, None, rapid, slopes, None, scratch
-                )
+            if row.has_times:
+                factors.time_gradient(data, row, values, persons, solved, slopes, scratch)
                 if data.has_skips:
                     factors.omission_gradient(data, row, values, solved, slopes)
         close_block(data, block, slopes, scratch)
@@ -218,7 +218,7 @@ def _set_rapid_odds(data: Layout, row: Any, values: NDArray, persons: Any, scrat
     if len(data.within):
         _exponentiate(prior, ONE, offset, ZERO)
     if row.has_times:
-        factors.weigh_unscored(data, row, values, persons.speed, solution, rapid, scratch)
+        _weigh_unscored(data, row, values, persons.speed, solution, rapid, scratch)
         for k in range(size):
             rapid[k] = exp(rapid[k] - solution[k] + (level + offset[k]))
     else:
@@ -260,7 +260,7 @@ def _weigh_steps(data: Layout, row: Any, values: NDArray, ability: NDArray, scra
 def _mixed_gradient(
     data: Layout, row: Any, values: NDArray, persons: Any, slopes: NDArray, scratch: NDArray
 ) -> None:
-    """That of a binary score. It turns the odds in RAPID to P(guess), and leaves the rest in SOLUTION."""
+    """That of a binary score. From the odds of a guess in RAPID, it leaves P(no guess) in SOLUTION."""
     ability, by_ability, solved, guessed = (
         persons.ability,
         persons.by_ability,
@@ -274,8 +274,7 @@ def _mixed_gradient(
     for k in range(len(ability)):
         sign = is_binary * np.float32(signs[k])
         likely = _binary_probability(sign, item_odds * odds_wrong[k])
-        share = likely / (likely + guessed[k] * by_score(sign, right, wrong, ONE))
-        solved[k], guessed[k] = share, ONE - share
+        solved[k] = share = likely / (likely + guessed[k] * by_score(sign, right, wrong, ONE))
         slope = a * sign * (ONE - likely) * share
         by_ability[k] += slope
         total += slope
@@ -285,16 +284,14 @@ def _mixed_gradient(
 
 
 @inlined
-def _quick_gradient(
-    row: Any, solved: NDArray, rapid: NDArray, by_xi: NDArray, slopes: NDArray, scratch: NDArray
-) -> None:
-    """That of their propensity. The quick solutions' probability goes back from `solved` to `rapid`."""
+def _quick_gradient(row: Any, solved: NDArray, by_xi: NDArray, slopes: NDArray, scratch: NDArray) -> None:
+    """That of their propensity. The quick solutions' probability is taken out of `solved`."""
     share, prior, total = scratch[QUICK], scratch[QUICK_PRIOR], ZERO
     for k in range(len(solved)):
         quick = solved[k] * share[k]
         slow = solved[k] - quick
         excess = quick - prior[k] * (ONE - slow)
-        solved[k], rapid[k] = slow, ONE - slow
+        solved[k] = slow
         by_xi[k] += excess
         total += excess
     slopes[row.logit_quick] += total

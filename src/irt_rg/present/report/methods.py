@@ -128,8 +128,11 @@ def _prior(model: Model, name: str) -> str:
     covariates = " + covariate effects" if model.guess_covariates else ""
     text = f"logit pi ~ normal(mean mu_pi{covariates}, SD sd_pi)"
     if model.borrowing_items.any():
-        sd = model.priors.untimed_pi_sd
-        text += f", but for items with no time of their own, around the others' mean with an SD of {sd:g}"
+        sd = (
+            "sd_pi, but at most " * (model.priors.untimed_pi_sd == "pooled")
+            + f"{model.priors.widest_untimed:g}"
+        )
+        text += f", but for items with no time of their own, around the others' mean with an SD of {sd}"
     return text
 
 
