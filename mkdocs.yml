@@ -24,6 +24,7 @@ nav:
       - models.md
       - config.md
       - data.md
+      - forms.md
       - check.md
       - fitting.md
       - outputs.md

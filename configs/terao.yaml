@@ -42,3 +42,4 @@ factors:
 
 models:
   lltm: {method: ml, features: *design}
+  random-items: {name: lltm, method: ml, features: *design, residual: true}

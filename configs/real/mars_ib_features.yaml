@@ -7,10 +7,11 @@ data:
   time_unit: s
 test:
   options: 4
+  items: ../../../shared/data/mars_ib/lltm_design.csv
 model:
   name: mm-rg
   guessing: both
-  features: ../../../shared/data/mars_ib/lltm_design.csv
+  features: "~ n_features + n_rules + distractor + rt + (1|item)"  # the responses' `item` is the template
   residual: true
   priors: {mu_pi: {normal: {mean: -3, sd: 2}}}  # the figures in the docs are under this prior
 sampler: {engine: native}

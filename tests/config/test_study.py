@@ -71,7 +71,7 @@ def test_numbers_are_numbers_however_they_are_typed_and_names_stay_text(tmp_path
         ({"replications": 10**9}, "over the limits"),
         ({"models": ["mtm_rg"]}, "Did you mean 'mtm-rg'"),
         ({"models": {"lltm": {"features": "design.csv"}}}, "is a formula"),
-        ({"models": {"ml": {"method": "ml", **LLTM, "residual": True}}}, "plain LLTM"),
+        ({"models": {"ml": {"method": "ml", **LLTM, "discrimination": True}}}, "plain LLTM"),
         ({"generate": "effort-moderated"}, "makes no data"),
         ({"sampler": {"seed": 3}}, "at the top of the study"),
         ({"generate": {"priors": {"pi": "pooled"}}}, "priors belong"),

@@ -10,7 +10,7 @@ from irt_rg.config.model import ModelSettings
 from irt_rg.data.dataset import NONE
 from irt_rg.errors import InputError
 from irt_rg.model.cells import list_cells
-from irt_rg.model.designs import guess_design, item_design, new_item_design, person_design
+from irt_rg.model.designs import guess_design, item_design, new_item_design, person_design, with_page_sizes
 
 X = np.array([1.0, 2, 3, 5, 8, 13])
 ITEMS = pd.DataFrame({"x": X, "kind": list("baabab"), "n words": X**2, "n.rules": X % 2, "double": 2 * X})
@@ -182,3 +182,14 @@ def test_a_level_that_the_calibration_lacks_is_new(data):
         pd.DataFrame({"family": [9, 3, None]}), data, ModelSettings(features="~ (1|family)")
     )
     assert items.groupings[0].index.tolist() == [0, NONE, NONE]
+
+
+@pytest.mark.parametrize("features", ["~ x", "~ 1", "q.csv"])
+def test_time_features_allow_for_the_size_of_a_page(data, features):
+    added = with_page_sizes(data, ModelSettings(time_features=features))
+    found = item_design(*added, "beta")
+    assert found.names[-1] == "log_items_on_page"
+    np.testing.assert_allclose(found.matrix[:, -1], np.log([1, 1, 1, 1, 2]))
+    assert with_page_sizes(*added) == added
+    alike = replace(data, test=make_structure([(1,)] * 6))
+    assert with_page_sizes(alike, ModelSettings(time_features=features))[0] is alike

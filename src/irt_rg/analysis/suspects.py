@@ -129,6 +129,8 @@ def _clocks(data: Dataset, seconds: NDArray) -> Iterator[Suspect]:
         yield Suspect("time codes", {"codes": codes}, "time_codes")
     elif hours := int((seconds > HOUR).sum()):
         yield Suspect("idle", {"count": hours, "hours": np.nanmax(seconds) / HOUR})
+    if (constant := (np.fmin.reduce(seconds) == np.fmax.reduce(seconds)) & (timed.sum(axis=0) > 2)).any():
+        yield Suspect("constant times", {"names": list(pages[constant])})
     repeated = []
     for page, (earlier, later) in zip(pages[1:], pairwise(seconds.T), strict=True):
         both = ~np.isnan(earlier + later)

@@ -16,8 +16,7 @@ from irt_rg.data.load import load_dataset
 from irt_rg.data.spreadsheet import write_csv
 from irt_rg.errors import InputError
 from irt_rg.model.checks import check_model
-from irt_rg.model.forms import with_form_means
-from irt_rg.model.specification import build_model
+from irt_rg.model.completion import completed_model
 from irt_rg.model.thresholds import FIXED_SECONDS
 from irt_rg.present.screening_text import Sections, describe, describe_reading, describe_suspect
 from irt_rg.store.folder import staged_folder
@@ -119,7 +118,7 @@ def _model_findings(data: Dataset, config: FitConfig) -> tuple[list[str], str | 
                 "A guessing model needs each item's number of options: --options or `test.options`."
             )
     try:
-        bound = build_model(*with_form_means(data, model))
+        bound = completed_model(data, model)
         return [*warnings, *bound.data.notes[len(data.notes) :], *check_model(bound)], None
     except InputError as error:
         return warnings, str(error)

@@ -27,9 +27,8 @@ from irt_rg.engines.sampling.state import part
 from irt_rg.engines.sampling.stopping import Verdict
 from irt_rg.errors import ConvergenceWarning, InputError
 from irt_rg.model.checks import check_model
+from irt_rg.model.completion import completed_model
 from irt_rg.model.fingerprint import fingerprint
-from irt_rg.model.forms import with_form_means
-from irt_rg.model.specification import build_model
 from irt_rg.present.convergence_text import convergence_lines
 from irt_rg.present.fit_text import describe_fit
 from irt_rg.results.result import Posterior
@@ -241,7 +240,7 @@ def extend_fit(
 def _checked_run(config: FitConfig, frames: Frames, out: Path | None) -> FitRun:
     data = load_dataset(config, frames)
     suspects = screen_data(data, config)
-    model = build_model(*with_form_means(data, config.model))
+    model = completed_model(data, config.model)
     record = dict(
         zip(
             RECORD, (list(model.data.notes), [*suspects, *check_model(model)], data.input_hashes), strict=True

@@ -94,7 +94,7 @@ def _from_fit(source: "str | PathLike | Fit", given: dict[str, Any]) -> Job:
     config = _with(fit.config, sampler=validate(SamplerSettings, given, "settings"))
     inputs = [fit.folder] if fit.folder else []
     plain = build_model(*with_form_means(model.data, _plain(model.settings)))
-    return Job(plain, config, inputs, [], model.data, saved)
+    return Job(plain, config, inputs, [], model.recorded, saved)
 
 
 def _plain(settings: ModelSettings) -> ModelSettings:

@@ -13,8 +13,7 @@ from irt_rg.engines.jags.render import render_model
 from irt_rg.engines.jags.standalone import write_standalone
 from irt_rg.engines.sampling.plan import likely_length, make_plan
 from irt_rg.model.checks import check_model
-from irt_rg.model.forms import with_form_means
-from irt_rg.model.specification import build_model
+from irt_rg.model.completion import completed_model
 from irt_rg.store.folder import staged_folder
 
 
@@ -31,7 +30,7 @@ def render(
     The other arguments are those of `fit`. Neither pyjags nor JAGS is needed.
     """
     settings, frames = read_settings(config, model, **given)
-    bound = build_model(*with_form_means(load_dataset(settings, frames), settings.model))
+    bound = completed_model(load_dataset(settings, frames), settings.model)
     check_model(bound)
     if out is not None:
         sampler = settings.sampler.model_copy(update={"engine": "jags"})

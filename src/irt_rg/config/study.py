@@ -50,11 +50,11 @@ class FittedModel(ModelSettings):
     @model_validator(mode="after")
     def _can_be_fitted(self) -> Self:
         with_formulas_only(self)
-        extras = ("times", "testlets", "discrimination", "residual", "person_covariates")
+        extras = ("times", "testlets", "discrimination", "person_covariates")
         is_plain = self.features and self.guessing == "none" and not any(getattr(self, e) for e in extras)
         if self.method == "ml" and not is_plain:
             raise ValueError(
-                "`method: ml` fits the plain LLTM: give `name: lltm` and `features`, and no more"
+                "`method: ml` fits the plain LLTM: give `name: lltm`, `features` and at most `residual`"
             )
         return self
 

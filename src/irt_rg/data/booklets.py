@@ -126,7 +126,7 @@ def find_booklets(met: NDArray[np.bool_], names: NDArray | None = None) -> list[
     for k, (persons, pages) in enumerate(whole):
         joining = _is_most_of(met[left], pages)
         whole[k], left = (np.union1d(persons, left[joining]), pages), left[~joining]
-    whole.sort(key=lambda booklet: -len(booklet[0]))
+    whole.sort(key=lambda booklet: (-len(booklet[0]), booklet[0].min()))
     booklets = [Booklet(f"Booklet {k}", persons, pages[None]) for k, (persons, pages) in enumerate(whole, 1)]
     return booklets + ([Booklet(OWN_SETS, left, met[left])] if len(left) else [])
 

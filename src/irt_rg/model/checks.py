@@ -94,13 +94,8 @@ def _left_to_priors(model: Model) -> list[str]:
         ),
     ]
     if model.settings.times and data.seconds is not None:
-        timed = np.isfinite(data.seconds).sum(axis=0)
-        equal = np.fmin.reduce(data.seconds) == np.fmax.reduce(data.seconds)
         faults.append(
-            ("There is no time for {}; the prior sets its time parameters.", test.pages, timed == 0)
-        )
-        faults.append(
-            ("Every time for {} is the same: is it a code or a time limit?", test.pages, equal & (timed > 2))
+            ("There is no time for {}; the prior sets its time parameters.", test.pages, ~data.timed_pages)
         )
     return [text.format(_chosen(names, which)) for text, names, which in faults if which.any()]
 

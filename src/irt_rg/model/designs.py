@@ -77,6 +77,24 @@ def item_design(data: Dataset, settings: ModelSettings, parameter: str) -> Desig
     return design
 
 
+def with_page_sizes(data: Dataset, settings: ModelSettings) -> tuple[Dataset, ModelSettings]:
+    """Add the size of a page to the time features, where they would otherwise take up its effect."""
+    if not settings.time_features:
+        return data, settings
+    size, design = np.log(data.test.page_size), item_design(data, settings, "beta")
+    columns = np.column_stack([np.ones(len(size)), design.matrix, size])
+    if columns.shape[1] - 1 in dict(dependence(columns)):
+        return data, settings
+    added = {"log_items_on_page": size[data.test.item_page]}
+    if not is_formula(settings.time_features):
+        return replace(
+            data, features=data.features | {"beta": data.features["beta"].assign(**added)}
+        ), settings
+    table = data.item_table.reindex(range(len(data.test.items))).assign(**added)
+    formula = " + ".join([settings.time_features, *added])
+    return replace(data, item_table=table), settings.model_copy(update={"time_features": formula})
+
+
 def new_item_design(table: pd.DataFrame, reference: Dataset, settings: ModelSettings) -> Design:
     """The features of difficulty for the items that index `table`, coded as for those of `reference`."""
     rows = _table_rows(table, "new item", list(table.index))

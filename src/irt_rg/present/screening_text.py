@@ -44,6 +44,7 @@ SUSPECTS = {
     "(s, ms or min).",
     "time codes": "The time {codes} occurs far more often than those near it, like a code for a missing "
     "time. List it in `data.missing.times`.",
+    "constant times": "Every time for {names} is the same: is it a code or a time limit?",
     "idle": "Times of over an hour: {count:,}, up to {hours:.1f} hours. Idle screens?",
     "repeated times": "The times of {names} repeat those of the item before, and would count twice. If they "
     "share a page, give them one `time` in the item table.",

@@ -14,5 +14,5 @@ def test_teraos_design_has_the_papers_degrees_of_freedom(tmp_path):
     df = recovery[recovery["parameter"] == "lr_df"].set_index("label")["mean"]
     assert df.to_dict() == {"null-rasch": 23, "null-lltm": 8, "lltm-rasch": 15}
     effects = recovery[recovery["parameter"] == "eta"]
-    assert effects["replications"].tolist() == [2] * 9
+    assert effects["replications"].tolist() == [2] * 18  # of the LLTM, and with the items as random
     assert effects[["bias", "coverage", "power"]].notna().all(axis=None)

@@ -87,7 +87,11 @@ def analyse(model: Model, random_items: bool = True) -> Analysis:
 
 def estimate(model: Model) -> pd.DataFrame:
     """`parameter, label, estimate, se, lower, upper`, for one replication of a study."""
-    found = analyse(model, random_items=False)
+    found = analyse(model, random_items=model.settings.residual)
+    if model.settings.residual:
+        if not found.random_items:
+            raise RunError("no estimate with the items as random")
+        found.effects = found.random_items.effects
     if infinite := found.effects.loc[found.effects["estimate"].isna(), "feature"].tolist():
         raise RunError(f"no finite estimate of the effect of {', '.join(infinite)}")
     effects = found.effects.rename(columns={"feature": "label"}).assign(parameter="eta")
