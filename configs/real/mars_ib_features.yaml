@@ -9,9 +9,4 @@ test:
   options: 4
   items: ../../../shared/data/mars_ib/lltm_design.csv
 model:
-  name: mm-rg
-  guessing: both
   features: "~ n_features + n_rules + distractor + rt + (1|item)"  # the responses' `item` is the template
-  residual: true
-  priors: {mu_pi: {normal: {mean: -3, sd: 2}}}  # the figures in the docs are under this prior
-sampler: {engine: native}

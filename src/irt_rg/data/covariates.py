@@ -185,7 +185,7 @@ class CovariateFinder:
                     self._response(name)
 
     def _take_items_from_sheet(self, sheet: LongSheet) -> None:
-        found, roles = self.found, (sheet.person_column, sheet.item_column, sheet.response_column)
+        found, roles = self.found, (sheet.person_column or "", sheet.item_column, sheet.response_column)
         taken = Names([*roles, *found.item, *found.person, *found.response])
         for name in sheet.table.columns:
             if name not in taken and name != sheet.columns.time:

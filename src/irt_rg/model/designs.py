@@ -1,23 +1,29 @@
 """Design matrices from the features and covariates that the settings name."""
 
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irt_rg.config.formula import fixed_part, formula_columns, grouping_columns, is_formula
+from irt_rg.config.formula import grouping_columns, is_formula
 from irt_rg.config.model import FEATURE_SETTINGS, ModelSettings
-from irt_rg.data.dataset import MISSING, NONE, Dataset
-from irt_rg.data.names import Names, naturally_sorted
-from irt_rg.data.values import cell_text
+from irt_rg.data.dataset import MISSING, Dataset
+from irt_rg.data.names import Names
 from irt_rg.errors import InputError
 from irt_rg.model.cells import Cells
-from irt_rg.model.formulas import evaluate, parse
+from irt_rg.model.columns import (
+    Rows,
+    as_categories,
+    cell_rows,
+    coded,
+    formula_table,
+    named_column,
+    positions,
+    table_rows,
+)
 from irt_rg.model.rank import dependence, spans_constant, spans_groups
-from irt_rg.text import listing, quoted, suggestion
+from irt_rg.text import listing, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +42,14 @@ class Design:
     groupings: tuple[Grouping, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
-class _Rows:
-    """The columns that a formula may use, and how to speak of one of their rows."""
-
-    columns: Mapping[str, Callable[[], pd.Series]]  # made only when named, as cells can be millions
-    count: int
-    describe: Callable[[int], str]
-
-
 def item_design(data: Dataset, settings: ModelSettings, parameter: str) -> Design:
     """The features of `parameter`: a row for each item, or for beta each page (the mean of its items)."""
     key = FEATURE_SETTINGS[parameter][0]
     features, setting = getattr(settings, key), f"model.{key}"
     groupings: tuple[Grouping, ...] = ()
     if is_formula(features):
-        rows = _table_rows(data.item_table, "item", data.test.items)
-        table, source = _formula_table(features, setting, rows, rows), f"`{setting}`"
+        rows = table_rows(data.item_table, "item", data.test.items)
+        table, source = formula_table(features, setting, rows, rows), f"`{setting}`"
         groupings = _groupings(features, setting, rows, rows)
     elif parameter in data.features:
         table, source = data.features[parameter], f"{features} (`{setting}`)"
@@ -97,22 +94,22 @@ def with_page_sizes(data: Dataset, settings: ModelSettings) -> tuple[Dataset, Mo
 
 def new_item_design(table: pd.DataFrame, reference: Dataset, settings: ModelSettings) -> Design:
     """The features of difficulty for the items that index `table`, coded as for those of `reference`."""
-    rows = _table_rows(table, "new item", list(table.index))
+    rows = table_rows(table, "new item", list(table.index))
     if settings.features and is_formula(settings.features):
-        known = _table_rows(reference.item_table, "item", reference.test.items)
+        known = table_rows(reference.item_table, "item", reference.test.items)
         coding = (settings.features, "model.features", rows, known)
-        return _design(_formula_table(*coding), _groupings(*coding, optional=True))
+        return _design(formula_table(*coding), _groupings(*coding, optional=True))
     matrix = reference.features["b"]
     names, given = list(map(str, matrix)), Names(map(str, table))
     ones = {name: 1.0 for name in names if (matrix[name] == 1).all() and name not in given}
-    rows = _table_rows(table.assign(**ones), "new item", list(table.index))
-    return _design(_coded(names, "model.features", rows, matrix))
+    rows = table_rows(table.assign(**ones), "new item", list(table.index))
+    return _design(coded(names, "model.features", rows, matrix))
 
 
 def person_design(data: Dataset, formula: str, reference: Dataset) -> Design:
     """A row for each person and no intercept, with categories coded as in `reference`."""
-    rows = _table_rows(data.person_table, "person", data.persons)
-    known = rows if reference is data else _table_rows(reference.person_table, "person", reference.persons)
+    rows = table_rows(data.person_table, "person", data.persons)
+    known = rows if reference is data else table_rows(reference.person_table, "person", reference.persons)
     setting = "model.person_covariates"
     design = _covariate_design(formula, setting, rows, known, "persons" if reference is data else None)
     design = replace(design, groupings=_groupings(formula, setting, rows, known))
@@ -126,14 +123,14 @@ def guess_design(data: Dataset, cells: Cells, formula: str, reference: Dataset) 
 
     Its groupings are of persons, and their indices run over persons.
     """
-    rows = _cell_rows(data, cells.person, cells.item)
+    rows = cell_rows(data, cells.person, cells.item)
     # Transforms such as `scale` are fitted to the scored cells, which are the same with and without times.
     same = reference is data and (cells.score != MISSING).all()
-    known = rows if same else _cell_rows(reference, *np.nonzero(reference.scores != MISSING))
+    known = rows if same else cell_rows(reference, *np.nonzero(reference.scores != MISSING))
     setting = "model.guess_covariates"
     design = _covariate_design(formula, setting, rows, known, "responses" if reference is data else None)
-    persons = [_table_rows(of.person_table, "person", of.persons) for of in (data, reference)]
-    groupings = _groupings(formula, setting, *persons)
+    persons, calibrated = (table_rows(of.person_table, "person", of.persons) for of in (data, reference))
+    groupings = _groupings(formula, setting, persons, calibrated)
     if reference is data:
         bare = Design((), np.empty((len(data.persons), 0)), groupings)
         _require_own_variance(bare, setting, "person", "Set `model.guessing: both` instead.")
@@ -145,14 +142,16 @@ def _design(table: pd.DataFrame, groupings: tuple[Grouping, ...] = ()) -> Design
 
 
 def _groupings(
-    formula: str, setting: str, rows: _Rows, known: _Rows, optional: bool = False
+    formula: str, setting: str, rows: Rows, known: Rows, optional: bool = False
 ) -> tuple[Grouping, ...]:
     """With `optional`, a row of `rows` that names no level is of a new one."""
     groupings = []
     for name in grouping_columns(formula):
-        levels = _as_categories(_column(name, setting, known)).cat.remove_unused_categories().cat.categories
-        index = _positions(_column(name, setting, rows, complete=not optional), levels)
-        groupings.append(Grouping(name, tuple(levels), index))
+        levels = tuple(
+            as_categories(named_column(name, setting, known)).cat.remove_unused_categories().cat.categories
+        )
+        index = positions(named_column(name, setting, rows, complete=not optional), levels)
+        groupings.append(Grouping(name, levels, index))
     return tuple(groupings)
 
 
@@ -186,10 +185,8 @@ def _require_own_variance(design: Design, setting: str, unit: str, instead: str)
             )
 
 
-def _covariate_design(
-    formula: str, setting: str, rows: _Rows, known: _Rows, check_over: str | None
-) -> Design:
-    table = _formula_table(formula, setting, rows, known)
+def _covariate_design(formula: str, setting: str, rows: Rows, known: Rows, check_over: str | None) -> Design:
+    table = formula_table(formula, setting, rows, known)
     if list(table.columns[:1]) != ["intercept"] or (table.shape[1] == 1 and not grouping_columns(formula)):
         raise InputError(
             f"`{setting}`: name at least one covariate, and keep the intercept: it is the model's own mean, "
@@ -214,120 +211,3 @@ def _require_full_rank(design: Design, source: str, rows: str) -> None:
             f"{len(design.matrix):,} {rows}, {'; '.join(faults[:6])}{'; and more' if faults[6:] else ''}. "
             "Remove one column of each such set."
         )
-
-
-def _table_rows(table: pd.DataFrame, unit: str, names: Sequence[str]) -> _Rows:
-    columns = {str(name): column.reset_index(drop=True).copy for name, column in table.items()}
-    return _Rows(columns, len(names), lambda row: f"{unit} {quoted(names[row])}")
-
-
-def _cell_rows(data: Dataset, person: NDArray, item: NDArray) -> _Rows:
-    def of_table(column: pd.Series, rows: NDArray) -> pd.Series:
-        return pd.Series(_typed(column).array[rows])
-
-    def of_responses(name: str) -> pd.Series:
-        values = pd.Series(data.response_columns[name][person, item])
-        return (
-            values.astype(pd.CategoricalDtype(list(data.categories[name])))
-            if name in data.categories
-            else values
-        )
-
-    columns: dict[str, Callable[[], pd.Series]] = {}
-    for table, rows in ((data.item_table, item), (data.person_table, person)):
-        columns |= {str(name): partial(of_table, column, rows) for name, column in table.items()}
-    columns |= {name: partial(of_responses, name) for name in data.response_columns}
-    return _Rows(
-        columns,
-        len(person),
-        lambda row: (
-            f"person {quoted(data.persons[person[row]])} on item {quoted(data.test.items[item[row]])}"
-        ),
-    )
-
-
-def _formula_table(formula: str, setting: str, rows: _Rows, known: _Rows) -> pd.DataFrame:
-    formula = fixed_part(formula)
-    parse(formula, setting)
-    names = formula_columns(formula)
-    reference = _coded(names, setting, known, None)
-    table = evaluate(
-        formula, setting, reference if rows is known else _coded(names, setting, rows, reference), reference
-    )
-    for name, column in table.items():
-        if not (finite := np.isfinite(column.to_numpy())).all():
-            row = rows.describe(int(np.argmin(finite)))
-            raise InputError(f"`{setting}`: {quoted(name)} is not a finite number for {row}.")
-    return table
-
-
-def _coded(names: list[str], setting: str, rows: _Rows, reference: pd.DataFrame | None) -> pd.DataFrame:
-    """The named columns, complete, as floats or categories: those that occur, or those of `reference`."""
-    table = {}
-    for name in names:
-        values = _column(name, setting, rows)
-        if reference is not None:
-            values = _like(values, reference[name], f"`{setting}`: {quoted(name)}", rows)
-        elif values.dtype == "category":
-            values = values.cat.remove_unused_categories()
-            if len(values.cat.categories) == 1:
-                raise InputError(f"`{setting}`: {quoted(name)} is {quoted(values[0])} throughout. Remove it.")
-        table[name] = values
-    return pd.DataFrame(table, index=pd.RangeIndex(rows.count))
-
-
-def _column(name: str, setting: str, rows: _Rows, complete: bool = True) -> pd.Series:
-    available = list(rows.columns)
-    if (position := Names(available).find(name)) is None:
-        near = suggestion(name, available) or (f" The columns are {listing(available)}." if available else "")
-        raise InputError(f"`{setting}`: there is no column {quoted(name)}.{near}")
-    values = _typed(rows.columns[available[position]]())
-    if complete and (blank := values.isna().to_numpy()).any():
-        raise InputError(
-            f"`{setting}`: {quoted(name)} is missing for {rows.describe(int(np.argmax(blank)))} "
-            f"({blank.sum():,} in all). Fill in the values, or remove those rows from the data."
-        )
-    return values
-
-
-def _positions(values: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
-    """Each value's place among `levels`, or NONE."""
-    values, known = _as_categories(values), Names(levels)
-    found = [known.find(level) for level in values.cat.categories]
-    # The spare last entry is the one that a blank's code of -1 indexes.
-    return np.array([*(NONE if place is None else place for place in found), NONE], np.intp)[values.cat.codes]
-
-
-def _typed(values: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(values.dtype):
-        return values.astype(float)
-    return _as_categories(values)
-
-
-def _as_categories(values: pd.Series) -> pd.Series:
-    categories = values.astype("category")
-    levels = [cell_text(level) for level in categories.cat.categories]
-    categories = categories.cat.rename_categories(levels)
-    return (
-        categories
-        if values.dtype == "category"
-        else categories.cat.reorder_categories(naturally_sorted(levels))
-    )
-
-
-def _like(values: pd.Series, reference: pd.Series, what: str, rows: _Rows) -> pd.Series:
-    if reference.dtype != "category":
-        if values.dtype == "category":
-            raise InputError(
-                f"{what} was a number in the calibration, but holds {listing(values.cat.categories)}."
-            )
-        return values
-    values, levels = _as_categories(values), list(reference.cat.categories)
-    codes = _positions(values, levels)
-    if (codes == NONE).any():
-        row = int(np.argmin(codes))
-        raise InputError(
-            f"{what} is {quoted(values[row])} for {rows.describe(row)}, but effects were estimated only for "
-            f"{listing(levels)}."
-        )
-    return pd.Series(pd.Categorical.from_codes(codes, reference.cat.categories))

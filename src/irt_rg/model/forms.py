@@ -185,8 +185,8 @@ def _cut_over_curve(table: NDArray) -> float:
 
     score, counts = table[0] / np.abs(table[0]).max(), table[1:]
     below = counts.cumsum(axis=1)[:, :-1]
-    sides = (below, counts.sum(axis=1, keepdims=True) - below)
-    cut = sum(xlogy(side, side / side.sum(axis=0)).sum(axis=0) for side in sides).max()
+    sides = np.array([below, counts.sum(axis=1, keepdims=True) - below])
+    cut = xlogy(sides, sides / sides.sum(axis=1, keepdims=True)).sum(axis=(0, 1)).max()
 
     def loss(line: NDArray) -> float:
         logit = line[0] + line[1] * score

@@ -239,7 +239,8 @@ def _feature_sets(full: _Mixed, design: Design, fits: ThreeModels) -> pd.DataFra
         return found
 
     smaller = _reml(full.data, basis_of([]), full.variances)
-    rows, added = [row("none", smaller, {"df": 0, "f": np.nan, "p": np.nan})], []
+    rows = [row("none", smaller, {"df": 0, "f": np.nan, "p": np.nan})]
+    added: list[str] = []
     for count, term in enumerate(order, 1):
         if (basis := basis_of(order[:count])).shape[1] > smaller.basis.shape[1]:
             larger = _reml(full.data, basis, smaller.variances)
