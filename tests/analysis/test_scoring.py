@@ -120,6 +120,8 @@ def test_without_its_correlations_ability_rests_on_the_scores_alone():
     )
     error = np.hypot(alone["theta_mcse"], untimed["theta_mcse"])
     assert (abs(alone["theta"] - untimed["theta"]) < 4.5 * error).all()
+    beside = score_persons(model, draws, ScoreSettings(draws=64), ability_alone=True).ability_alone
+    assert (abs(beside["theta"] - untimed["theta"]) < 4.5 * error).all()
     assert (abs(joint["theta"] - untimed["theta"]) > 4.5 * error).mean() > 0.5
 
 

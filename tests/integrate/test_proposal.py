@@ -118,7 +118,7 @@ def test_a_steady_guesser_is_found_however_rare_the_population_makes_one(guessin
 
 
 def test_each_point_is_standard_normal_and_independent_across_keys_and_dimensions():
-    unit, normals = sobol_normals(scramble(np.arange(20_000)), pairs=2, points=4)
+    unit, normals = sobol_normals(scramble(np.arange(20_000)), count=4, points=4)
     for point in range(4):
         columns = np.column_stack([stats.norm.ppf(unit[:, point]), normals[:, :, point]])
         assert stats.kstest(columns.ravel(), "norm").pvalue > 0.001
@@ -126,11 +126,11 @@ def test_each_point_is_standard_normal_and_independent_across_keys_and_dimension
 
 
 def test_a_set_is_more_even_than_random_points():
-    _, normals = sobol_normals(subkeys(np.zeros(1, np.uint64), 500), pairs=3, points=64)
+    _, normals = sobol_normals(subkeys(np.zeros(1, np.uint64), 500), count=6, points=64)
     assert normals.mean(axis=-1).var() < 0.2 / 64
 
 
 def test_a_persons_points_do_not_depend_on_how_many_testlets_the_others_have():
     keys = scramble(np.arange(3))
-    few, many = (sobol_normals(keys, pairs, 32)[1] for pairs in (2, 70))
+    few, many = (sobol_normals(keys, count, 32)[1] for count in (4, 140))
     np.testing.assert_array_equal(few, many[:, :4])

@@ -8,8 +8,6 @@ from irt_rg.model.population import uncorrelated_ability
 from irt_rg.model.specification import Model, Values, build_model
 from irt_rg.results.result import Posterior
 
-FIT_DRAWS = 16  # for each person, in the columns of a fit's persons.csv
-
 
 def method_settings(settings: ModelSettings, method: str, choice: MethodSettings) -> ModelSettings:
     """What a method changes in a fit's model."""
@@ -55,13 +53,19 @@ def score_column(method: str) -> str:
     return f"theta_{method.replace('-', '_')}"
 
 
-def other_scores(model: Model, draws: Values, settings: ScoreSettings) -> pd.DataFrame:
-    """Each person's ability and its standard error by each of `other_methods`."""
-    columns = {}
+def other_scores(
+    model: Model, draws: Values, settings: ScoreSettings, alone: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Each person's ability and its standard error by each of `other_methods`; `alone` has answers-only's."""
+    columns, lesser = {}, {"draws": settings.lesser_draws_for(model.n_persons), "plausible_values": 0}
     for method in other_methods(model):
         from irt_rg.analysis.scoring import score_persons  # so that a fit with none needs no compiled code
 
-        scored = score_persons(*by_method(model, draws, method), settings).persons
+        scored = alone if method == "answers-only" else None
+        if scored is None:
+            scored = score_persons(
+                *by_method(model, draws, method), settings.model_copy(update=lesser)
+            ).persons
         columns |= {score_column(method): scored["theta"], f"{score_column(method)}_sd": scored["theta_sd"]}
     return pd.DataFrame(columns, pd.RangeIndex(model.n_persons))
 
@@ -71,8 +75,7 @@ def all_scores(posterior: Posterior) -> pd.DataFrame:
     persons, model = posterior.persons, posterior.model
     if all(score_column(method) in persons for method in other_methods(model)):
         return persons
-    settings = ScoreSettings(draws=FIT_DRAWS, plausible_values=0)
-    return persons.assign(**other_scores(model, posterior.stacked(), settings))
+    return persons.assign(**other_scores(model, posterior.stacked(), ScoreSettings()))
 
 
 def record_other_scores(posterior: Posterior) -> None:

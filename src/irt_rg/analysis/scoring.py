@@ -19,7 +19,7 @@ from irt_rg.data.dataset import NONE
 from irt_rg.integrate.batch import Batch, Calibration, Normals, Weights
 from irt_rg.integrate.fitting import fit_proposals
 from irt_rg.integrate.kernel import LANES
-from irt_rg.integrate.proposal import Proposal, scramble, subkeys, uniforms
+from irt_rg.integrate.proposal import Points, Proposal, scramble, subkeys, uniforms
 from irt_rg.model.behaviours import QUICK
 from irt_rg.model.specification import Model, Values
 from irt_rg.results.tables import counted_cells, person_quantities, person_table
@@ -34,6 +34,7 @@ class PersonScores:
     guess_probability: NDArray[np.float32] | None  # for each of `model.cells`
     quick_probability: NDArray[np.float32] | None
     plausible_values: Values  # value x person
+    ability_alone: pd.DataFrame | None  # if asked: theta and theta_sd under `population.uncorrelated_ability`
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +52,10 @@ def score_persons(
     draws: Values,
     settings: ScoreSettings,
     advance: Callable[[int], None] = lambda persons: None,
+    ability_alone: bool = False,
 ) -> PersonScores:
     """Score the persons of `model`, each under some of the calibration's `draws` (draw x ...)."""
-    scorer = _Scorer(model, draws, settings)
+    scorer = _Scorer(model, draws, settings, ability_alone)
     for done in scorer.calibration.map_batches(scorer.score, settings.workers):
         advance(done)
     guess = scorer.shares[0] if model.guesses else None
@@ -66,7 +68,8 @@ def score_persons(
         persons["effort_lower"] = np.fmin(1 - disengaged["upper"], persons["effort"])
         persons["effort_upper"] = np.fmax(1 - disengaged["lower"], persons["effort"])
     persons = persons.assign(**{f"{name}_mcse": error for name, error in scorer.mcse.items()})
-    return PersonScores(persons, guess, quick, scorer.plausible)
+    alone = None if scorer.alone is None else person_table(model, *({"theta": x} for x in scorer.alone), None)
+    return PersonScores(persons, guess, quick, scorer.plausible, alone)
 
 
 def weighted_traits(model: Model, draws: Values, points: int = 64, seed: int = 1) -> WeightedTraits:
@@ -107,11 +110,15 @@ def _resampled(traits: NDArray, weight: NDArray, shares: NDArray) -> NDArray:
 class _Scorer:
     """Threads fill its arrays, each for its own persons."""
 
-    def __init__(self, model: Model, draws: Values, settings: ScoreSettings) -> None:
+    def __init__(self, model: Model, draws: Values, settings: ScoreSettings, ability_alone: bool) -> None:
         rng = np.random.default_rng(settings.seed)
         n_draws, n_plausible = settings.draws_for(model.n_persons), settings.plausible_values
         held = _stratified(draws, max(_MOST_DRAWS_HELD, n_draws, n_plausible))
-        self.model, self.n_draws = model, n_draws
+        self.model, self.n_draws, self.lesser_draws = (
+            model,
+            n_draws,
+            settings.lesser_draws_for(model.n_persons),
+        )
         self.calibration = Calibration(
             model, {name: x[held] for name, x in draws.items()}, counted_cells(model)
         )
@@ -127,6 +134,7 @@ class _Scorer:
         )
         self.plausible = {name: np.empty((n_plausible, model.n_persons)) for name in names}
         self.shares = np.empty((len(model.behaviours), len(model.cells.item)), np.float32)
+        self.alone = np.empty((2, model.n_persons)) if ability_alone else None
         self.count = np.empty((model.n_persons, 2))  # the mean number of guesses, and its mean square
 
     def score(self, batch: Batch) -> int:
@@ -143,17 +151,17 @@ class _Scorer:
         keys = subkeys(self.scoring_keys[who], self.n_draws + 1)
         positions = (uniforms(keys[:, :1]) + np.arange(self.n_draws)) / self.n_draws
         draws = np.minimum(positions * self.calibration.centre, self.calibration.centre - 1).astype(np.intp)
-        traits, found = proposal.weigh(proposal.draw(keys[:, 1:], count), draws, classify=True)
+        points = proposal.draw(keys[:, 1:], count)
+        traits, found = proposal.weigh(points, draws, classify=True)
         weight = softmax(found.log_weight, axis=-1)
         for name, values in self._quantities(traits, draws, who).items():
-            by_draw = (weight * values).sum(axis=-1)
-            self.means[name][who] = mean = by_draw.mean(axis=1)
-            self.sds[name][who] = np.sqrt(
-                (weight * (values - mean[:, None, None]) ** 2).sum(axis=-1).mean(axis=1)
-            )
-            self.mcse[name][who] = by_draw.std(axis=1, ddof=1) / np.sqrt(self.n_draws)
+            self.means[name][who], self.sds[name][who], self.mcse[name][who] = _moments(values, weight)
         if self.model.guesses:
             self._classify(proposal.batch, found, weight.reshape(*draws.shape, -1, LANES).sum(axis=-1))
+        if self.alone is not None:
+            some = np.s_[:, :: self.n_draws // self.lesser_draws]
+            traits, found = proposal.weigh(Points(*(x[some] for x in points)), draws[some], uncorrelated=True)
+            self.alone[:, who] = _moments(traits[:, :, 0], softmax(found.log_weight, axis=-1))[:2]
 
     def _classify(self, batch: Batch, found: Weights, group_weight: NDArray) -> None:
         weight = group_weight.reshape(len(batch), 1, -1) / self.n_draws
@@ -180,6 +188,13 @@ class _Scorer:
             values[name] = self.calibration.draws[name][draws].astype(np.float32)
         quantities = person_quantities(self.model, values, who[:, None, None])
         return {name: quantities[name] for name in self.names}
+
+
+def _moments(values: NDArray, weight: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """The mean, the SD and the mean's Monte Carlo error, from persons x draws x points."""
+    by_draw = np.vecdot(weight, values)
+    mean, error = by_draw.mean(axis=1), by_draw.std(axis=1, ddof=1) / np.sqrt(by_draw.shape[1])
+    return mean, np.sqrt(np.vecdot(weight, (values - mean[:, None, None]) ** 2).mean(axis=1)), error
 
 
 def _stratified(draws: Values, limit: int) -> NDArray:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from irt_rg.analysis.score_methods import by_method, method_settings, other_scores
+from irt_rg.analysis.score_methods import by_method, method_settings, other_methods, other_scores
 from irt_rg.api.fit import Fit, Folder, load
 from irt_rg.api.inputs import ConfigSource, Table, input_paths, read_settings
 from irt_rg.config.data import DATA_PATHS
@@ -146,9 +146,10 @@ def run_scoring(
         from irt_rg.analysis.scoring import score_persons
 
         with show_progress("Scoring", model.n_persons, quiet=quiet) as progress:
-            scores = score_persons(model, draws, settings, progress.advance)
+            alone = settings.method == "model" and "answers-only" in other_methods(model)
+            scores = score_persons(model, draws, settings, progress.advance, alone)
             if settings.method == "model":
-                others = other_scores(model, draws, settings.model_copy(update={"plausible_values": 0}))
+                others = other_scores(model, draws, settings, scores.ability_alone)
                 persons = scores.persons.join(others)
                 scores = replace(scores, persons=persons[sorted(persons, key=lambda name: "_mcse" in name)])
         for values in scores.plausible_values.values():

@@ -39,3 +39,7 @@ class ScoreSettings(_Integration, MethodSettings):
 
     def draws_for(self, n_persons: int) -> int:
         return self.draws or (64 if n_persons <= 10_000 else 12)
+
+    def lesser_draws_for(self, n_persons: int) -> int:
+        """For the scores that only stand beside the chief one."""
+        return self.draws or min(self.draws_for(n_persons), 16)

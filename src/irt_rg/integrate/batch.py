@@ -78,8 +78,10 @@ class Calibration:
         self.draws = {k: np.concatenate([draws[k], draws[k].mean(axis=0)[None]], dtype=float) for k in kept}
         self.tables, self._kind = tabulate(model, self.draws)
         self._counted = np.ones(len(self._kind), bool) if counted is None else counted
-        covariances, self.pattern = population.person_covariances(model, self.draws)
-        self.spreads = Normals.from_moments(np.zeros((*covariances.shape[:-1], 1)), covariances)
+        self.spreads = []  # of the population as it is, and with ability uncorrelated: draws x patterns
+        for values in (self.draws, population.uncorrelated_ability(self.draws)):
+            covariances, self.pattern = population.person_covariances(model, values)
+            self.spreads.append(Normals.from_moments(np.zeros((*covariances.shape[:-1], 1)), covariances))
         # The value of each trait at which the items are middling: draws x traits.
         items = {"theta": self.draws["b"], "tau": self.draws.get("beta")}
         for behaviour in model.behaviours:
@@ -141,9 +143,9 @@ class Batch:
     def at_centre(self, sets: int = 1) -> NDArray:
         return np.full((len(self), sets), self.calibration.centre)
 
-    def prior(self, draws: NDArray) -> Normals:
+    def prior(self, draws: NDArray, uncorrelated: bool = False) -> Normals:
         """Each person's population under each of `draws` (persons x sets)."""
-        spreads = self.calibration.spreads[draws, self.calibration.pattern[self.persons, None]]
+        spreads = self.calibration.spreads[uncorrelated][draws, self.calibration.pattern[self.persons, None]]
         return replace(spreads, mean=self.means[draws, self.rows[:, None], :, None])
 
     def log_prior(self, prior: Normals, traits: NDArray) -> NDArray:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 from scipy.stats import qmc
 
 from irt_rg.integrate.batch import Batch, Normals, Weights
@@ -25,11 +26,13 @@ from irt_rg.model.population import log_density_over_normal
 # normal but a wider Student t with two degrees of freedom.
 PRIOR_SHARE = 1 / 32
 _HEAVY_SHARE, _HEAVY_WIDTH, _LEAST = np.float32([1 / 8, 1.5, 1e-6])
-_POINTS_IN_MEMORY = 2**18
+_POINTS_IN_MEMORY = 2**17
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _DIMENSIONS_AT_ONCE = 64
-_BITS = 23  # so that the middle of each interval is exact in float32, and never 0 or 1
+_BITS = 16  # so few that normals can be looked up, which is several times faster than computing them
+_UNIFORMS = (np.arange(2**_BITS, dtype=np.float32) + 0.5) / 2**_BITS
+_NORMALS = ndtri(_UNIFORMS)
 
 
 def log_mean_exp(x: NDArray) -> NDArray:
@@ -68,11 +71,11 @@ class Proposal:
     def draw(self, keys: NDArray, points: int) -> Points:
         """A set of `points` for each of `keys` (persons x sets). Further keys split a set into parts."""
         parts, n_traits = self.components, self.components.mean.shape[-2]
-        pairs = (n_traits + 1) // 2
+        count = n_traits + 2 * self.batch.testlets
         if keys.ndim == 2:
-            unit, normals = sobol_normals(keys, pairs + self.batch.testlets, points)
+            unit, normals = sobol_normals(keys, count, points)
         else:
-            apart = (sobol_normals(x, pairs + self.batch.testlets, points // len(keys.T)) for x in keys.T.mT)
+            apart = (sobol_normals(x, count, points // len(keys.T)) for x in keys.T.mT)
             unit, normals = (np.concatenate(x, axis=-1) for x in zip(*apart, strict=True))
         traits = np.empty((*keys.shape[:2], n_traits, points), np.float32)
         densities = np.empty((*keys.shape[:2], self.shares.shape[1], points), np.float32)
@@ -80,9 +83,11 @@ class Proposal:
         heavy = _HEAVY_SHARE * math.gamma(1 + n_traits / 2) / _HEAVY_WIDTH**n_traits
         given = self.shares, heights, parts.mean[..., 0], parts.root, parts.inverse_root, unit, normals
         _draw(*(np.require(x, np.float32, "CW") for x in given), np.float32(heavy), traits, densities)
-        return Points(traits, densities, normals[:, :, 2 * pairs :])
+        return Points(traits, densities, normals[:, :, n_traits:])
 
-    def weigh(self, points: Points, draws: NDArray, **options: bool) -> tuple[NDArray, Weights]:
+    def weigh(
+        self, points: Points, draws: NDArray, uncorrelated: bool = False, **options: bool
+    ) -> tuple[NDArray, Weights]:
         """The traits carried to `draws` (persons x sets), and what `Batch.weigh` gives for them.
 
         Any map is valid. This one keeps the weights even: it is exact if the likelihood is normal in the
@@ -102,7 +107,7 @@ class Proposal:
         standard = root.mT[:, None] @ (points.traits - mean[:, None])
         log_density = points.log_density - np.log(np.linalg.diagonal(root)).sum(axis=-1)[:, None, None]
 
-        moved, origin = batch.prior(draws), batch.calibration.origin
+        moved, origin = batch.prior(draws, uncorrelated), batch.calibration.origin
         traits = np.empty((*draws.shape, *standard.shape[2:]), np.float32)
         log_weight = np.empty((*draws.shape, standard.shape[3]), np.float32)
         gap = origin[draws] - origin[-1] - moved.mean[..., 0]
@@ -217,23 +222,15 @@ def uniforms(keys: NDArray) -> NDArray:
     return (keys >> 11) * 2.0**-53
 
 
-def sobol_normals(keys: NDArray, pairs: int, points: int) -> tuple[NDArray, NDArray]:
-    """For each key, `points` uniforms, and 2 `pairs` x `points` standard normals that go with them."""
-    shifts = (subkeys(keys, 1 + 2 * pairs) >> (64 - _BITS)).astype(np.int32)
-    unit = (_sobol(1 + 2 * pairs, points) ^ shifts[..., None]).astype(np.float32)
-    unit += 0.5
-    unit *= 2.0**-_BITS
-    # Box and Muller's transform is several times faster than the inverse of the distribution function.
-    radius, angle = np.sqrt(-2 * np.log(unit[..., 1::2, :])), 2 * np.pi * unit[..., 2::2, :]
-    normals = np.empty((*keys.shape, 2 * pairs, points), np.float32)
-    np.multiply(radius, np.cos(angle), out=normals[..., 0::2, :])
-    np.multiply(radius, np.sin(angle), out=normals[..., 1::2, :])
-    return unit[..., 0, :], normals
+def sobol_normals(keys: NDArray, count: int, points: int) -> tuple[NDArray, NDArray]:
+    """For each key, `points` uniforms, and `count` x `points` standard normals that go with them."""
+    levels = _sobol(1 + count, points) ^ subkeys(keys, 1 + count).astype(np.uint16)[..., None]
+    return _UNIFORMS.take(levels[..., 0, :]), _NORMALS.take(levels[..., 1:, :])
 
 
 @cache
-def _sobol(dimensions: int, points: int) -> NDArray[np.int32]:
+def _sobol(dimensions: int, points: int) -> NDArray[np.uint16]:
     """Each dimension is the same however many follow it, as it is not in one scrambled sequence."""
     last = -(-dimensions // _DIMENSIONS_AT_ONCE)
     unit = np.hstack([qmc.Sobol(_DIMENSIONS_AT_ONCE, bits=_BITS, rng=k).random(points) for k in range(last)])
-    return np.ascontiguousarray(unit.T[:dimensions] * 2**_BITS, np.int32)
+    return np.ascontiguousarray(unit.T[:dimensions] * 2**_BITS, np.uint16)
