@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, logit
 
-from irt_rg.engines.native.graph import BELOW_LEAST, CONTIGUOUS, LEAST, LINEAR, LOG_SPREAD, NORMAL
+from irt_rg.engines.native.graph import BELOW_LEAST, CONTIGUOUS, LEAST, LINEAR, LOG_SPREAD, MEAN, NORMAL
 from irt_rg.engines.native.graph_kernels import SOFTNESS, SPREAD_SOFTNESS
 from irt_rg.engines.native.translate import read_values
 from irt_rg.model.likelihood import log_likelihood
@@ -45,6 +45,8 @@ def unfold(target, centring, position):
             z = sum(terms)
         elif node["kind"] == LEAST:
             z = terms[0].min()
+        elif node["kind"] == MEAN:
+            z = terms[0].mean()
         elif node["kind"] == NORMAL:
             log_stretch = -0.5 * np.log(power * np.exp(2 * (origin - vector[node["log_sd"]])) + 1 - power)
             z = sum(terms) + np.exp(log_stretch) * (z - share * (sum(terms) + vector[node["anchor"]]))

@@ -24,11 +24,11 @@ def weigh_times(
     row: Any,
     values: NDArray,
     speed: NDArray,
-    solution: NDArray,
+    solution: Any,
     rapid: NDArray,
     scratch: NDArray,
 ) -> None:
-    """Set the log densities of the times, for a solution and for a rapid response."""
+    """Set the log densities of the times. With no row for `solution`, its own is taken from the `rapid` one."""
     timed, log_time = data.timed[row.start :], data.log_time[row.start :]
     family, normal = shaped(data.family, values[data.shape :]), LogNormal(ZERO)
     beta, log_alpha, beta0, log_alpha0 = (
@@ -38,10 +38,14 @@ def weigh_times(
         values[data.log_alpha0],
     )
     alpha, alpha0 = exp(log_alpha), exp(log_alpha0)
-    for k in range(len(solution)):
+    for k in range(len(rapid)):
         weight = np.float32(timed[k])
-        solution[k] = weight * (log_alpha + family.log_density(alpha * (log_time[k] - beta + speed[k])))
-        rapid[k] = weight * (log_alpha0 + normal.log_density(alpha0 * (log_time[k] - beta0)))
+        slow = log_alpha + family.log_density(alpha * (log_time[k] - beta + speed[k]))
+        fast = log_alpha0 + normal.log_density(alpha0 * (log_time[k] - beta0))
+        if solution is None:
+            rapid[k] = weight * (fast - slow)
+        else:
+            solution[k], rapid[k] = weight * slow, weight * fast
     if row.n_intervals:
         slots, own, found = (
             data.interval_slot[row.intervals :],
@@ -54,7 +58,10 @@ def weigh_times(
             found[k] = log_between(
                 family, alpha * (lower[k] - beta + own[k]), alpha * (upper[k] - beta + own[k])
             )
-        scatter_add(solution, slots, ONE, found[: row.n_intervals])
+        if solution is None:
+            scatter_add(rapid, slots, -ONE, found[: row.n_intervals])
+        else:
+            scatter_add(solution, slots, ONE, found[: row.n_intervals])
         for k in range(whole_vectors(row.n_intervals)):
             found[k] = log_between(normal, alpha0 * (lower[k] - beta0), alpha0 * (upper[k] - beta0))
         scatter_add(rapid, slots, ONE, found[: row.n_intervals])
@@ -172,16 +179,20 @@ def partial_credit_gradient(
 
 
 @inlined
-def weigh_omissions(data: Layout, row: Any, values: NDArray, solution: NDArray, guess: NDArray) -> None:
+def weigh_omissions(data: Layout, row: Any, values: NDArray, solution: Any, rapid: NDArray) -> None:
     attempts, skip, omit = data.attempt[row.start :], values[row.logit_skip], values[row.logit_omit]
     log_guessed, log_answered = -softplus(skip), -softplus(omit)
     # A skip has no score, so the chance of the 0 that an omission may be given is taken back.
     log_skipped = log_guessed + skip - (row.log_wrong if data.omitted_wrong else ZERO)
     log_omitted = log_answered + omit
-    for k in range(len(solution)):
+    for k in range(len(rapid)):
         attempt = np.float32(attempts[k])
-        solution[k] += log_omitted if attempt == OMITTED else (log_answered if attempt == AT_RISK else ZERO)
-        guess[k] += by_score(attempt, log_guessed, log_skipped, ZERO)
+        slow = log_omitted if attempt == OMITTED else (log_answered if attempt == AT_RISK else ZERO)
+        rapid[k] += by_score(attempt, log_guessed, log_skipped, ZERO)
+        if solution is None:
+            rapid[k] -= slow
+        else:
+            solution[k] += slow
 
 
 @inlined

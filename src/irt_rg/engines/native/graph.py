@@ -20,10 +20,10 @@ LOGIT_BETA = 4  # logit p, for p ~ Beta(first, second)
 BELOW_LEAST = 5  # N(first, second^2), truncated above at the least source of its one term
 FIXED_NORMAL = 6  # N(first, second^2)
 LOG_SPREAD = 7  # as LOG_POSITIVE_NORMAL, for an x that may well be near 0
-LEAST = 8  # the least source of its one term
+LEAST, MEAN = 8, 9  # of the sources of its one term
 
 CONTIGUOUS = -1
-LANES = 8  # loops run over whole vectors of this many floats, so arrays end with that much to spare
+LANES = 16  # loops run over whole vectors of this many floats, so arrays end with that much to spare
 BLOCK_SIZE = 1024  # persons, few enough that their values and gradients stay in the fastest cache
 
 NODE: Any = np.dtype(
@@ -122,6 +122,9 @@ class GraphBuilder:
 
     def least(self, places: list[int]) -> Run:
         return self._add(LEAST, 1, [(self.one, np.array(places))], self.one, (0.0, 0.0))
+
+    def mean(self, run: Run) -> Run:
+        return self._add(MEAN, 1, [(self.one, run.all())], self.one, (0.0, 0.0))
 
     def graph(self) -> Graph:
         return Graph(

@@ -30,6 +30,7 @@ from irt_rg.engines.native.graph import (
     LOG_POSITIVE_NORMAL,
     LOG_SD_INVERSE_GAMMA,
     LOG_SPREAD,
+    MEAN,
     NORMAL,
     Centring,
     Graph,
@@ -62,6 +63,11 @@ def link(graph: Graph, centring: Centring, state: State, scratch: NDArray, from_
         position = state.position[node.position : node.position + node.size]
         if node.kind == LINEAR:
             _sum_terms(graph, node, values, value, scratch)
+        elif node.kind == MEAN:
+            term, total = graph.terms[node.first_term], 0.0
+            for k in range(term.size):
+                total += values[_place(graph, term, k)]
+            value[0] = total / term.size
         elif node.kind == LEAST:
             value[0] = values[_least_source(graph, node, values)]
         elif node.kind == NORMAL:
@@ -109,7 +115,7 @@ def log_prior(graph: Graph, centring: Centring, state: State) -> tuple[float, fl
             total -= 0.5 * ((values[node.start] - node.first) / node.second) ** 2
             total -= math.log(_mass_below(node, bound))
             log_jacobian -= _softplus((position[0] - bound) / SOFTNESS)
-        elif node.kind != LINEAR and node.kind != LEAST:
+        elif node.kind not in (LINEAR, LEAST, MEAN):
             for k in range(node.size):
                 total += _fixed_prior(node, values[node.start + k])[0]
                 if node.kind == LOG_SPREAD:
@@ -136,6 +142,10 @@ def pull_back(
             by_value[node.anchor] += by_anchor
         if node.kind == NORMAL or node.kind == LINEAR:
             _pull_back_terms(graph, node, values, slope, by_value, scratch)
+        elif node.kind == MEAN:
+            term = graph.terms[node.first_term]
+            for k in range(term.size):
+                by_value[_place(graph, term, k)] += slope[0] / np.float32(term.size)
         elif node.kind == LEAST:
             by_value[_least_source(graph, node, values)] += slope[0]
         elif node.kind == BELOW_LEAST:
@@ -269,11 +279,16 @@ def _source(graph: Graph, term: Any, values: NDArray, scratch: NDArray) -> NDArr
 
 
 @inlined
+def _place(graph: Graph, term: Any, k: int) -> Any:
+    return term.source + k if term.gather == CONTIGUOUS else np.int64(graph.indices[term.gather + k])
+
+
+@inlined
 def _least_source(graph: Graph, node: Any, values: NDArray) -> int:
     term = graph.terms[node.first_term]
     least = term.source
     for k in range(term.size):
-        place = term.source + k if term.gather == CONTIGUOUS else np.int64(graph.indices[term.gather + k])
+        place = _place(graph, term, k)
         if values[place] < values[least]:
             least = place
     return least

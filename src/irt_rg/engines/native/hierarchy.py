@@ -81,7 +81,7 @@ class Hierarchy:
             self.steps = builder.linear(self._regression_terms("step", np.eye(len(basis))))
         if model.pools_slopes:
             free = builder.normal(of_scores, [], self._add_prior("sd_a", 2.0 * len(of_scores)).start)
-            mean = (builder.constant(-1.0).start, self._mean_of(free).at(np.zeros(free.size)))
+            mean = (builder.constant(-1.0).start, builder.mean(free).at(np.zeros(free.size)))
             self.runs["a"], self.sources["a"] = builder.linear([(builder.one, free.all()), mean]), (free, 1)
         elif model.settings.discrimination:
             self._add_item_family("a", of_scores)
@@ -159,7 +159,7 @@ class Hierarchy:
 
         own = self.runs[name] = around(self.runs["mu_pi"], ~borrows, between, self.runs["sd_pi"])
         if borrows.any():
-            mean, spread = self._mean_of(own), builder.constant(np.log(model.priors.widest_untimed))
+            mean, spread = builder.mean(own), builder.constant(np.log(model.priors.widest_untimed))
             if model.priors.untimed_pi_sd == "pooled":
                 spread = builder.least([spread.start, self.runs["sd_pi"].start])
             borrowed = around(mean, borrows, between - between[~borrows].mean(axis=0), spread)
@@ -211,7 +211,7 @@ class Hierarchy:
             )
             # Few persons' propensities are known, and those only in a sum with the items'.
             anchor = next(
-                (self._mean_of(self.runs[b.rate]) for b in model.behaviours if b.trait == trait), None
+                (builder.mean(self.runs[b.rate]) for b in model.behaviours if b.trait == trait), None
             )
             run = self.runs[trait] = builder.normal(precision, terms, self.runs["trait_sd"].start + k, anchor)
             if fitted:
@@ -293,10 +293,6 @@ class Hierarchy:
 
     def _around(self, level: Run, size: int) -> Term:
         return level.start, self.builder.constant(np.ones(size)).all()
-
-    def _mean_of(self, run: Run) -> Run:
-        share = self.builder.constant(1 / run.size).start
-        return self.builder.linear([(share, place) for place in run.all()[:, None]])
 
 
 def persons_in_testlet(model: Model, testlet: int) -> NDArray[np.intp]:

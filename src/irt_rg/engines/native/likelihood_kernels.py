@@ -74,7 +74,7 @@ def _weigh_unscored(
     row: Any,
     values: NDArray,
     speed: NDArray,
-    solution: NDArray,
+    solution: Any,
     rapid: NDArray,
     scratch: NDArray,
 ) -> None:
@@ -213,14 +213,14 @@ def _binary_gradient(
 def _set_rapid_odds(data: Layout, row: Any, values: NDArray, persons: Any, scratch: NDArray) -> None:
     """RAPID gets the odds of a rapid response, given all but the score."""
     size = len(persons.zeta)
-    solution, rapid, prior = scratch[SOLUTION][:size], scratch[RAPID][:size], scratch[PRIOR_ODDS][:size]
+    rapid, prior = scratch[RAPID][:size], scratch[PRIOR_ODDS][:size]
     level, offset = values[row.logit_pi], guess_offset(data, row, values, persons.zeta, scratch)
     if len(data.within):
         _exponentiate(prior, ONE, offset, ZERO)
     if row.has_times:
-        _weigh_unscored(data, row, values, persons.speed, solution, rapid, scratch)
+        _weigh_unscored(data, row, values, persons.speed, None, rapid, scratch)
         for k in range(size):
-            rapid[k] = exp(rapid[k] - solution[k] + (level + offset[k]))
+            rapid[k] = exp(rapid[k] + (level + offset[k]))
     else:
         item_odds = exp_below(level, _FACTOR_LIMIT)
         for k in range(size):
