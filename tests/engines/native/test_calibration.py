@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from calibration import KEPT, not_uniform, ranks
-from factories import EVERYTHING
+from factories import ALL_KINDS, EVERYTHING, ROBUST
 
 from irt_rg.engines.native import adaptation
 
 BETA_PRIOR = {"pi": {"beta": [2, 8]}}
+LIGHT_TESTLETS = {name: {"normal_sd": {"sd": 0.5}} for name in ("var_gamma", "var_lambda")}
+LONGER_TIMES = {"eta_beta": {"normal": {"mean": 1.5, "sd": 0.4}}}
 MODELS = {
     "mtm-rg": {},
     "mtm-rg, Beta prior": {"priors": BETA_PRIOR},
@@ -16,6 +18,8 @@ MODELS = {
     "no-rt": {"name": "no-rt"},
     "lltm": {"name": "lltm", "features": "matrix"},
     "everything": EVERYTHING,
+    "robust-rg": ROBUST | {"priors": LIGHT_TESTLETS},
+    "robust-rg with every kind of data": ALL_KINDS | {"priors": LONGER_TIMES},
 }
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from factories import EVERYTHING, simulate
+from factories import ALL_KINDS, EVERYTHING, ROBUST, simulate
 
 from irt_rg.engines.native.jumps import SpeedJumps
 from irt_rg.engines.native.levels import LevelShift
@@ -38,6 +38,7 @@ def apply(move, walker, times):
         {"features": "matrix", "time_features": "matrix"},
         {"features": "~ 0 + length + I(length ** 2)", "intercept": False},
         EVERYTHING,
+        ALL_KINDS,
     ],
 )
 def test_a_level_shift_moves_persons_and_no_probability(switches):
@@ -55,6 +56,7 @@ def test_a_level_shift_moves_persons_and_no_probability(switches):
         {"guessing": "person"},
         {"guessing": "person", "priors": {"pi": {"beta": [1, 2]}}},
         EVERYTHING,
+        ROBUST,
     ],
 )
 def test_speed_jumps_keep_the_posterior(switches):
