@@ -35,6 +35,7 @@ nav:
       - studies.md
       - jags.md
       - native.md
+      - integration.md
       - api.md
   - Validation:
       - papers.md

@@ -23,12 +23,15 @@ TARGETS = {
     ("fit", 2_000): (8, 600),
     ("fit", 20_000): (90, 1500),
     ("fit", 200_000): (None, 6000),
+    ("fit, robust-rg", 2_000): (20, None),
     ("fit, all five extensions", 2_000): (30, None),
     ("check", 2_000): (2, None),
     ("report", 2_000): (15, None),
     ("compare, two fits", 2_000): (30, None),
+    ("compare, two fits", 20_000): (30, None),
     ("score", 100_000): (60, None),
 }
+COMPARE_ROBUST = "import irt_rg; irt_rg.compare({'a': 'robust-rg', 'b': 'robust-rg'}, quiet=True)"
 API = "import irt_rg; irt_rg.fit('data/config.yaml', quiet=True).persons"
 
 
@@ -71,11 +74,13 @@ def write_test(folder, persons, kind):
 
 
 def _write_test(folder, persons, kind):
-    from factories import EVERYTHING, SIMULATION_1, simulate
+    from factories import EVERYTHING, ROBUST, SIMULATION_1, simulate
 
     if kind == "extended":
         formulas = dict.fromkeys(("features", "time_features", "discrimination_features"), "~ length")
         model = simulate(int(persons), SIMULATION_1, seed=SEED, **EVERYTHING | formulas).model
+    elif kind == "robust":
+        model = simulate(int(persons), SIMULATION_1, seed=SEED, **ROBUST).model
     else:
         model = simulation_1(int(persons), seed=SEED).model
     Path(folder).mkdir()
@@ -93,22 +98,36 @@ def every_command(folder, persons):
     fit = "fit data/config.yaml --out fit --overwrite"
     if persons == 2_000:
         measure("fit, first run", persons, folder, fit, NUMBA_CACHE_DIR=str(folder / "empty-cache"))
-    timed(folder, ["-m", "irt_rg", *fit.replace("--out fit", "--model tm-rt --out tm-rt").split()])
+    timed(folder, ["-m", "irt_rg", *fit.split()])
     measure("fit", persons, folder, fit, repeats=3 if persons <= 2_000 else 1)
     if persons <= 2_000:
         measure("irt_rg.fit", persons, folder, ["-c", API])
-        timed(folder, ["-m", "irt_rg", "score", "fit", "--draws", "20", "--out", "compiled"])
     measure("irt_rg.load", persons, folder, ["-c", "import irt_rg; irt_rg.load('fit').summary"])
     measure("check", persons, folder, "check data/config.yaml")
     measure("render", persons, folder, "render data/config.yaml --out rendered")
     measure("report", persons, folder, "report fit")
-    measure("compare, two fits", persons, folder, "compare fit tm-rt")
-    measure("score", persons, folder, "score fit --out scores")
     if persons == 2_000:
         write_test(folder / "new", 100_000, "paper")
         measure("score", 100_000, folder, "score fit new/config.yaml --out new-scores")
         write_test(folder / "extended", persons, "extended")
         measure("fit, all five extensions", persons, folder, "fit extended/config.yaml --out extended-fit")
+
+
+def integrals(folder, persons):
+    """The commands that integrate over persons, under the presets and under the default model."""
+    for kind in ("paper", "robust"):
+        write_test(folder / kind, persons, kind)
+    for kind, model in (("paper", "mtm-rg"), ("paper", "tm-rt"), ("robust", "robust-rg")):
+        fit = f"fit {kind}/config.yaml --model {model} --out {model}"
+        measure(f"fit, {model}", persons, folder, fit)
+    groups = "\n".join(f"{person + 1},{person % 4}" for person in range(persons))
+    (folder / "groups.csv").write_text(f"person,region\n{groups}\n")
+    timed(folder, ["-m", "irt_rg", "score", "robust-rg", "--draws", "8", "--out", "compiled"])
+    measure("compare, two fits", persons, folder, "compare mtm-rg tm-rt")
+    measure("compare, robust-rg twice", persons, folder, ["-c", COMPARE_ROBUST])
+    for model in ("mtm-rg", "robust-rg"):
+        measure(f"score, {model}", persons, folder, f"score {model} --out {model}-scores")
+    measure("groups", persons, folder, "groups robust-rg --by region --persons groups.csv --out groups")
 
 
 def fit_alone(folder, persons):
@@ -120,13 +139,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--persons", type=int, nargs="*", default=[200, 2_000, 20_000])
     parser.add_argument("--fit-only", type=int, nargs="*", default=[200_000], metavar="PERSONS")
+    parser.add_argument("--integrals", action="store_true", help="time only compare, score and groups")
     parser.add_argument("--write", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.write:
         return _write_test(*arguments.write)
     header()
-    jobs = [(start_up,)]
-    jobs += [(every_command, n) for n in arguments.persons] + [(fit_alone, n) for n in arguments.fit_only]
+    jobs = [(integrals, n) for n in arguments.persons]
+    if not arguments.integrals:
+        jobs = [(start_up,), *((every_command, n) for n in arguments.persons), *jobs]
+        jobs += [(fit_alone, n) for n in arguments.fit_only]
     for job, *size in jobs:
         with tempfile.TemporaryDirectory() as folder:
             job(Path(folder), *size)
