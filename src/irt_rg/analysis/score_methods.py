@@ -57,7 +57,8 @@ def other_scores(
     model: Model, draws: Values, settings: ScoreSettings, alone: pd.DataFrame | None = None
 ) -> pd.DataFrame:
     """Each person's ability and its standard error by each of `other_methods`; `alone` has answers-only's."""
-    columns, lesser = {}, {"draws": settings.lesser_draws_for(model.n_persons), "plausible_values": 0}
+    columns: dict[str, pd.Series] = {}
+    lesser = {"draws": settings.lesser_draws_for(model.n_persons), "plausible_values": 0}
     for method in other_methods(model):
         from irt_rg.analysis.scoring import score_persons  # so that a fit with none needs no compiled code
 

@@ -68,7 +68,9 @@ def score_persons(
         persons["effort_lower"] = np.fmin(1 - disengaged["upper"], persons["effort"])
         persons["effort_upper"] = np.fmax(1 - disengaged["lower"], persons["effort"])
     persons = persons.assign(**{f"{name}_mcse": error for name, error in scorer.mcse.items()})
-    alone = None if scorer.alone is None else person_table(model, *({"theta": x} for x in scorer.alone), None)
+    alone = None
+    if scorer.alone is not None:
+        alone = person_table(model, {"theta": scorer.alone[0]}, {"theta": scorer.alone[1]}, None)
     return PersonScores(persons, guess, quick, scorer.plausible, alone)
 
 

@@ -151,7 +151,9 @@ def run_scoring(
             if settings.method == "model":
                 others = other_scores(model, draws, settings, scores.ability_alone)
                 persons = scores.persons.join(others)
-                scores = replace(scores, persons=persons[sorted(persons, key=lambda name: "_mcse" in name)])
+                scores = replace(
+                    scores, persons=persons[sorted(persons.columns, key=lambda name: "_mcse" in name)]
+                )
         for values in scores.plausible_values.values():
             values[:, model.filtered] = float("nan")
         result = Scores(fit, model, scores, settings, folder)

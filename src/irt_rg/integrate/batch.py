@@ -21,6 +21,11 @@ BATCH_SIZE = 256
 _RAREST = 1e-7  # a rate of 0 or 1 has no logit
 
 
+def plain(array: NDArray, dtype: type = np.float32) -> NDArray:
+    """One layout for each argument of a kernel, so that it is compiled only once."""
+    return np.require(array, dtype, ["C", "W"])
+
+
 @dataclass(frozen=True, eq=False)
 class Normals:
     """Multivariate normal distributions along leading axes. Points are ... x traits x points."""
@@ -83,7 +88,7 @@ class Calibration:
             covariances, self.pattern = population.person_covariances(model, values)
             self.spreads.append(Normals.from_moments(np.zeros((*covariances.shape[:-1], 1)), covariances))
         # The value of each trait at which the items are middling: draws x traits.
-        items = {"theta": self.draws["b"], "tau": self.draws.get("beta")}
+        items = {"theta": self.draws["b"], "tau": self.draws.get("beta", np.zeros(0))}
         for behaviour in model.behaviours:
             rate = self.draws.get(behaviour.rate, np.full((self.centre + 1, 1), 0.5))
             items[behaviour.trait] = -logit(rate.clip(_RAREST, 1 - _RAREST))
@@ -167,10 +172,9 @@ class Batch:
         groups, rapid = (*draws.shape, traits.shape[-1] // LANES), len(self.calibration.model.behaviours)
         entries = self._most_entries if classify and rapid else 0
         shapes = (*groups, entries, rapid), (*groups, 2), (len(self) * newton, 2, traits.shape[2], LANES)
-        # One layout for each argument, so that the kernel is compiled only once.
-        traits, noise, log_weight = (np.require(x, np.float32, "CW") for x in (traits, noise, log_weight))
+        traits, noise, log_weight = map(plain, (traits, noise, log_weight))
         out = Weights(log_weight, *(np.zeros(shape, np.float32) for shape in shapes))
-        draws, work = np.require(draws, np.intp, "CW"), kernel.work_arrays(entries, rapid, self.testlets)
+        draws, work = plain(draws, np.intp), kernel.work_arrays(entries, rapid, self.testlets)
         kernel.weigh(self.entries, self.calibration.tables, self.rows, draws, traits, noise, keep, out, work)
         return out
 

@@ -24,7 +24,7 @@ UNTIMED, POINT, INTERVAL, CENSORED = range(4)
 # For each lane a testlet gets three points around its mode, a third of a turn apart, and one from its prior.
 # The last bounds the weights where the mode found is not the only one.
 _TURNS = np.radians([0, 120, 240, 180])
-_COS, _SIN, _AT_MODE = np.float32([np.cos(_TURNS), np.sin(_TURNS), [1, 1, 1, 0]]).repeat(LANES, axis=1)
+_COS, _SIN, _AT_MODE = np.array([np.cos(_TURNS), np.sin(_TURNS), [1, 1, 1, 0]], np.float32).repeat(LANES, 1)
 _WIDTH, _LOG_POINTS_AT_MODE = len(_COS), np.float32(np.log(3))
 _SCRAMBLE = np.float32(256)
 _LONGEST_LOGIT, _TINY = np.float32(40), np.float32(1e-30)  # these keep products finite and normal

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-from irt_rg.integrate.batch import Batch, Normals, Weights
+from irt_rg.integrate.batch import Batch, Normals, Weights, plain
 from irt_rg.integrate.kernel import LANES
 from irt_rg.kernels.compiler import kernel
 from irt_rg.kernels.fastmath import exp, log
@@ -25,7 +25,7 @@ from irt_rg.model.population import log_density_over_normal
 # The components follow the modes, and the last is the prior. To bound the weights, a share of each is not
 # normal but a wider Student t with two degrees of freedom.
 PRIOR_SHARE = 1 / 32
-_HEAVY_SHARE, _HEAVY_WIDTH, _LEAST = np.float32([1 / 8, 1.5, 1e-6])
+_HEAVY_SHARE, _HEAVY_WIDTH, _LEAST = np.array([1 / 8, 1.5, 1e-6], np.float32)
 _POINTS_IN_MEMORY = 2**17
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -82,7 +82,7 @@ class Proposal:
         heights = self.shares * np.exp(parts.log_peak[..., 0])
         heavy = _HEAVY_SHARE * math.gamma(1 + n_traits / 2) / _HEAVY_WIDTH**n_traits
         given = self.shares, heights, parts.mean[..., 0], parts.root, parts.inverse_root, unit, normals
-        _draw(*(np.require(x, np.float32, "CW") for x in given), np.float32(heavy), traits, densities)
+        _draw(tuple(map(plain, given)), np.float32(heavy), traits, densities)
         return Points(traits, densities, normals[:, :, n_traits:])
 
     def weigh(
@@ -112,24 +112,14 @@ class Proposal:
         log_weight = np.empty((*draws.shape, standard.shape[3]), np.float32)
         gap = origin[draws] - origin[-1] - moved.mean[..., 0]
         given = information, pull[..., 0], gap, moved.mean[..., 0], moved.inverse_root, standard, log_density
-        _carry(*(np.require(x, np.float32, "CW") for x in given), traits, log_weight, np.zeros((5, 4)))
+        _carry(tuple(map(plain, given)), traits, log_weight, np.zeros((5, 4)))
         log_weight += log_density_over_normal(batch.calibration.model, traits[..., -1, :])
         return traits, batch.weigh(draws, traits, log_weight, points.noise, **options)
 
 
 @kernel
-def _draw(
-    shares: Any,
-    heights: Any,
-    mean: Any,
-    root: Any,
-    inverse_root: Any,
-    unit: Any,
-    normals: Any,
-    heavy_height: Any,
-    traits: Any,
-    densities: Any,
-) -> None:
+def _draw(given: Any, heavy_height: Any, traits: Any, densities: Any) -> None:
+    shares, heights, mean, root, inverse_root, unit, normals = given
     size, power = traits.shape[2], np.float32(1 + traits.shape[2] / 2)
     for p, s, group in np.ndindex(len(traits), traits.shape[1], traits.shape[3] // LANES):
         start, out = group * LANES, traits[p, s]
@@ -157,22 +147,12 @@ def _draw(
 
 
 @kernel
-def _carry(
-    information: Any,
-    pull: Any,
-    gap: Any,
-    prior_mean: Any,
-    inverse_root: Any,
-    standard: Any,
-    log_density: Any,
-    traits: Any,
-    log_weight: Any,
-    root: Any,
-) -> None:
+def _carry(given: Any, traits: Any, log_weight: Any, root: Any) -> None:
     """Turn `standard` points into those of the normal posterior under each prior, and weigh them by it.
 
     `root` gets the Cholesky factor of the posterior's precision, and in a further row its mean times that.
     """
+    information, pull, gap, prior_mean, inverse_root, standard, log_density = given
     size = traits.shape[2]
     for p in range(len(traits)):
         for s in range(traits.shape[1]):

@@ -88,7 +88,7 @@ def log(x: Real) -> Real:
 def split_power(x: Real) -> tuple[Real, Real]:
     """A factor of x near 1, and the log of the rest. It keeps a long product normal, for less than a log."""
     power: Real = _nearest_power_of_two(x)  # type: ignore[call-arg]
-    return _times_power_of_two(x, -power), power * LOG_2  # type: ignore[call-arg]
+    return _times_power_of_two(x, -power), power * LOG_2
 
 
 @inlined
@@ -97,7 +97,7 @@ def log1p(x: Real) -> Real:
     return (
         _log_near_one(maths.where(power == ZERO, x, _times_power_of_two(ONE + x, -power) - ONE))
         + power * LOG_2
-    )  # type: ignore[call-arg]
+    )
 
 
 @inlined

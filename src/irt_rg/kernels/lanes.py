@@ -78,8 +78,9 @@ def _comparison(sign: str) -> Callable:
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _prefix in ("", "i"):
         _define(getattr(operator, _prefix + _name), getattr(ir.IRBuilder, _instruction))
-for _function, _name in {abs: "fabs", np.sqrt: "sqrt", np.rint: "rint"}.items():
-    _define(_function, _native(_name))
+_define(abs, _native("fabs"))
+_define(np.sqrt, _native("sqrt"))
+_define(np.rint, _native("rint"))
 for _function, _name in {operator.lt: "<", operator.gt: ">", operator.eq: "=="}.items():
     _define(_function, _comparison(_name))
 _define(operator.neg, ir.IRBuilder.fneg)
