@@ -212,3 +212,11 @@ def test_random_effects(jags):
         residual = draws[trait] - trait_means(model, draws)[..., k]
         assert_independent_standard_normal(residual / np.sqrt(draws[f"var_{trait}"])[:, None])
     assert_independent_standard_normal(np.hstack(standard))
+
+
+def test_untimed_items_take_the_pooled_spread_up_to_a_limit(jags):
+    model, draws = prior_draws({"untimed_pi_sd": "pooled", "sd_pi": normal(1, 0.5)})
+    logits, timed = logit(draws["pi"]), model.timed_items
+    deviations = logits[:, ~timed] - logits[:, timed].mean(axis=1, keepdims=True)
+    spread = np.minimum(draws["sd_pi"], model.priors.widest_untimed)
+    assert_independent_standard_normal(deviations / spread[:, None])
