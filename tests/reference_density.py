@@ -35,7 +35,7 @@ def unfold(target, centring, position):
     graph, vector = target.graph, target.hierarchy.builder.blank_values().astype(float)
     log_jacobian = 0.0
     for node, origin in zip(graph.nodes, centring.log_sd.tolist(), strict=True):
-        share, power = (x[node["position"] :][: node["size"]].astype(float) for x in centring[:2])
+        offset, power = (x[node["position"] :][: node["size"]].astype(float) for x in centring[:2])
         z = position[node["position"] :][: node["size"]]
         terms = [
             vector[factor] * vector[start + np.arange(n) if pool == CONTIGUOUS else graph.indices[pool:][:n]]
@@ -49,7 +49,8 @@ def unfold(target, centring, position):
             z = terms[0].mean()
         elif node["kind"] == NORMAL:
             log_stretch = -0.5 * np.log(power * np.exp(2 * (origin - vector[node["log_sd"]])) + 1 - power)
-            z = sum(terms) + np.exp(log_stretch) * (z - share * (sum(terms) + vector[node["anchor"]]))
+            pull = offset - (1 - power) * (sum(terms) + vector[node["anchor"]])
+            z = sum(terms) + np.exp(log_stretch) * z + np.exp(2 * log_stretch) * pull
             log_jacobian += log_stretch.sum()
         elif node["kind"] == LOG_SPREAD:
             log_jacobian += np.log(expit(z) / np.logaddexp(0, z)).sum()

@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from factories import EVERYTHING, FLAT_PI, SIMULATION_1, simulate, simulation_1
+from factories import EVERYTHING, FLAT_PI, ROBUST, SIMULATION_1, simulate, simulation_1
+from known_posterior import with_data
 from scipy.special import logit
 
 from irt_rg.config.load import load_config
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
+from irt_rg.data.dataset import MISSING
 from irt_rg.data.load import load_dataset
 from irt_rg.engines.native.chain import prepare
 from irt_rg.engines.sampling.run import sample
@@ -115,6 +117,15 @@ def test_a_restored_chain_goes_on_exactly(saved_after):
     for chain in (first, second):
         chain.burn_in(40 - saved_after)
     np.testing.assert_equal(first.advance(10), second.advance(10))
+
+
+@pytest.mark.parametrize("switches", [{"guessing": "both"}, ROBUST])
+def test_persons_with_instant_times_and_no_scores_freeze_no_chain(switches):
+    truth = {"beta": 4.5, "alpha": 3.5, "mu_pi": -5.0}
+    model = simulate(150, [(1, 1, 1)] * 6, options=[4, np.inf], truth=truth, **switches).model
+    scores, seconds = model.data.scores.copy(), model.data.seconds.copy()
+    scores[:3], seconds[:3] = MISSING, 1.0
+    assert sample(with_data(model, scores=scores, seconds=seconds), QUICK).converged
 
 
 def test_divergences_are_counted():

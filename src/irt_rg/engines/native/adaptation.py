@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irt_rg.engines.native.graph import LOG_SPREAD, NORMAL
-from irt_rg.engines.native.graph_kernels import add_information, log_spread_slope
+from irt_rg.engines.native.graph_kernels import add_evidence, log_spread_slope
 from irt_rg.engines.native.hmc import Outcome, Tuning
 from irt_rg.engines.native.metric import diagonal_scale, low_rank_correction
 from irt_rg.engines.native.target import Walker
@@ -19,13 +19,17 @@ WINDOW_ENDS = (0.05, 0.12, 0.22, 0.4, 0.85)
 DURATION = 2.5  # of a trajectory, in marginal SDs of the slowest item or population parameter
 MAX_DURATION = 12.0
 MAX_STEP = 2.0
+STEIN_SHARE = 0.3
 
 
 def initial_tuning(walker: Walker) -> Tuning:
     target = walker.target
     nodes, precision = target.graph.nodes, target.rough_precision.copy()
     walker.relink(walker.current)  # for the SDs that others determine
-    _recentre(walker, precision - 1, walker.current.values[nodes["log_sd"]])
+    start = np.zeros((5, target.dimension))
+    add_evidence(target.graph, walker.centring, walker.current.state, walker.work.gradient, start)
+    information = np.maximum(precision - 1, 0)
+    _recentre(walker, information, information * start[0], walker.current.values[nodes["log_sd"]])
     for node in nodes[nodes["kind"] == LOG_SPREAD]:
         for k in range(node["position"], node["position"] + node["size"]):
             precision[k] *= log_spread_slope(walker.current.state.position[k]) ** 2
@@ -44,7 +48,7 @@ class Adaptation:
             "counts": np.zeros(3, np.int64),  # iterations in all, iterations in this window, and draws in it
             "moments": np.zeros((2, 2, walker.target.dimension)),  # sums, and sums of squares
             "shared": np.zeros((2, burn_in, walker.target.hierarchy.n_shared), np.float32),
-            "information": np.zeros(walker.target.dimension),
+            "evidence": np.zeros((5, walker.target.dimension)),
             "log_sds": np.zeros(len(walker.target.graph.nodes)),
             "log_steps": np.zeros(1),
         }
@@ -75,12 +79,12 @@ class Adaptation:
             memory["moments"][k, 0] += vector
             memory["moments"][k, 1] += np.square(vector, dtype=float)
             memory["shared"][k, draw] = vector[: memory["shared"].shape[-1]]
-        add_information(
+        add_evidence(
             walker.target.graph,
             walker.centring,
             walker.current.state,
             walker.work.gradient,
-            memory["information"],
+            memory["evidence"],
         )
         memory["log_sds"] += walker.current.values[walker.target.graph.nodes["log_sd"]]
 
@@ -99,9 +103,11 @@ class Adaptation:
         tuning.duration = min(DURATION * float(slowest), MAX_DURATION)
 
         if not is_last:
-            _recentre(self._walker, memory["information"] / n_draws, memory["log_sds"] / n_draws)
+            _recentre(
+                self._walker, *_normal_likelihoods(memory["evidence"] / n_draws), memory["log_sds"] / n_draws
+            )
         memory["counts"][1:] = 0
-        for name in ("moments", "information", "log_sds", "log_steps"):
+        for name in ("moments", "evidence", "log_sds", "log_steps"):
             memory[name][:] = 0
 
 
@@ -109,18 +115,25 @@ def _metric(*parts: NDArray) -> Metric:
     return Metric(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
 
-def _recentre(walker: Walker, information: NDArray, log_sds: NDArray) -> None:
-    """Choose each element's centring so that its node's mean and SD are as free to move as they can be.
+def _normal_likelihoods(means: NDArray) -> tuple[NDArray, NDArray]:
+    """For each element, the curvature, and the slope at 0, of a normal likelihood like what it is told.
 
-    With k the ratio of an element's information from below to its prior precision, the curvature in the
-    mean is least at a share of k / (1 + k), and that in the log SD at a power of 2 / (2 + k).
+    Regressing the slope on the place finds a normal one exactly from a few draws. Where others' moves blur
+    that, Stein's identity (the mean curvature is the mean of the slope times the whole slope) is a floor.
     """
+    x, slope, square, product, by_stein = means
+
+    regressed = (x * slope - product) / np.maximum(square - x * x, 1e-12)
+    information = np.maximum(np.maximum(regressed, STEIN_SHARE * by_stein), 0)
+    return information, slope + information * x
+
+
+def _recentre(walker: Walker, information: NDArray, slope_at_zero: NDArray, log_sds: NDArray) -> None:
     centring = walker.centring
     centring.log_sd[:] = log_sds
     for node, log_sd in zip(walker.target.graph.nodes, log_sds, strict=True):
-        if node["kind"] == NORMAL and node["size"]:
-            own = slice(node["position"], node["position"] + node["size"])
-            k = np.maximum(information[own], 0.0) * math.exp(2 * log_sd)
-            on_scale = k * walker.target.hierarchy.scale_information.get(node["start"], 1.0)
-            centring.share[own], centring.power[own] = k / (1 + k), 2 / (2 + on_scale)
+        if node["kind"] == NORMAL:
+            own, prior = slice(node["position"], node["position"] + node["size"]), math.exp(-2 * log_sd)
+            variance = 1 / (prior + information[own])
+            centring.power[own], centring.offset[own] = prior * variance, slope_at_zero[own] * variance
     walker.relink(walker.current)

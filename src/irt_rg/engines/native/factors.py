@@ -28,7 +28,7 @@ def weigh_times(
     rapid: NDArray,
     scratch: NDArray,
 ) -> None:
-    """Set the log densities of the times. With no row for `solution`, its own is taken from the `rapid` one."""
+    """Set the log densities of the times. With no row for `solution`, `rapid` gets their difference."""
     timed, log_time = data.timed[row.start :], data.log_time[row.start :]
     family, normal = shaped(data.family, values[data.shape :]), LogNormal(ZERO)
     beta, log_alpha, beta0, log_alpha0 = (

@@ -37,7 +37,7 @@ TERM = np.dtype([(name, np.int64) for name in ("coefficient", "source", "gather"
 class Centring(NamedTuple):
     """How the normal nodes are parameterised; see `graph_kernels`."""
 
-    share: NDArray[np.float32]  # laid out like the position
+    offset: NDArray[np.float32]  # laid out like the position
     power: NDArray[np.float32]
     log_sd: NDArray[np.float32]  # by node
 

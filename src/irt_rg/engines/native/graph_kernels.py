@@ -1,13 +1,13 @@
 """Between the sampler's position and the model's values: the map, the log prior and their gradient.
 
-A normal element is partly centred (Papaspiliopoulos, Roberts and Skold; Gorinova, Moore and Hoffman):
+A normal element is placed about its posterior mean, as if its data gave a normal likelihood:
 
-    value = mean + stretch * (position - share * (mean + anchor))
+    value = mean + stretch * position + stretch^2 * (offset - (1 - power) * (mean + anchor))
     stretch = (power * (usual sd / sd)^2 + 1 - power)^(-1/2)
 
-A share and power of (1, 0) is the centred form, best where the data say much of the element, and (0, 1) the
-non-centred one. In between, the stretch follows sd^power near the usual SD and the SD itself near 0, so that
-there is no funnel. Any choice has the same posterior.
+`power` is the prior's share of its precision. At 0 this is the centred form, and at 1 the non-centred one.
+Were that likelihood exact, the positions would be independent of the mean and the SD, which would then move
+as freely as if the elements had been integrated out. Any choice has the same posterior.
 
 A spread is the softplus of its position. On a log scale, one that may be 0 has a tail that traps chains.
 
@@ -137,7 +137,7 @@ def pull_back(
         if node.kind == NORMAL:
             deviation = state.deviations[node.position : node.position + node.size]
             form, precision = _form(node, n, centring, values), exp(-TWO * values[node.log_sd])
-            by_log_sd, by_anchor = _pull_back_normal(form, precision, slope, out, deviation)
+            by_log_sd, by_anchor = _pull_back_normal(form, precision, slope, out, position, deviation)
             by_value[node.log_sd] += by_log_sd
             by_value[node.anchor] += by_anchor
         if node.kind == NORMAL or node.kind == LINEAR:
@@ -164,20 +164,21 @@ def pull_back(
 
 
 @kernel
-def add_information(graph: Graph, centring: Centring, state: State, gradient: NDArray, out: NDArray) -> None:
-    """Add an estimate of what each normal element is told from below.
+def add_evidence(graph: Graph, centring: Centring, state: State, gradient: NDArray, out: NDArray) -> None:
+    """For each normal element, add to five sums of its place x, the slope s from below, and the whole slope.
 
-    By Stein's identity, the mean curvature of that part of the log density is the mean of its slope times
-    the whole slope. Unlike the whole curvature less the prior's, this has no noise where nothing is told.
+    They are of x, s, x x, x s, and s times the whole slope. x is the element's value plus its anchor.
     """
     for n in range(len(graph.nodes)):
         node = graph.nodes[n]
-        _, power, ratio, _ = _form(node, n, centring, state.values)
+        _, power, ratio, anchor = _form(node, n, centring, state.values)
         precision = exp(-TWO * state.values[node.log_sd])
         for k in range(node.size * (node.kind == NORMAL)):
-            at = node.position + k
+            at, x = node.position + k, np.float64(state.values[node.start + k] + anchor)
             whole = gradient[at] * np.sqrt(_inverse_square_stretch(power[k], ratio))
-            out[at] += whole * (whole + state.deviations[at] * precision)
+            slope = np.float64(whole + state.deviations[at] * precision)
+            for row, term in enumerate((x, slope, x * x, x * slope, slope * whole)):
+                out[row, at] += term
 
 
 @inlined
@@ -199,9 +200,9 @@ def log_spread_slope(position: Real) -> float:
 
 @viewer
 def _form(node: Any, n: int, centring: Centring, values: NDArray) -> tuple[NDArray, NDArray, Real, Real]:
-    """The shares and powers of a normal node, (usual sd / sd)^2, and its anchor."""
+    """The offsets and powers of a normal node, (usual sd / sd)^2, and its anchor."""
     ratio = exp(TWO * (centring.log_sd[n] - values[node.log_sd]))
-    return centring.share[node.position :], centring.power[node.position :], ratio, values[node.anchor]
+    return centring.offset[node.position :], centring.power[node.position :], ratio, values[node.anchor]
 
 
 @inlined
@@ -214,34 +215,36 @@ def _link_normal(
     form: Any, value: NDArray, position: NDArray, deviation: NDArray, from_position: bool
 ) -> None:
     """`deviation` arrives holding the mean."""
-    share, power, ratio, anchor = form
+    offset, power, ratio, anchor = form
     if from_position:
         for k in range(len(value)):
             mean, stretch = deviation[k], ONE / np.sqrt(_inverse_square_stretch(power[k], ratio))
-            deviation[k] = stretch * (position[k] - share[k] * (mean + anchor))
+            pull = offset[k] - (ONE - power[k]) * (mean + anchor)
+            deviation[k] = stretch * (position[k] + stretch * pull)
             value[k] = mean + deviation[k]
     else:
         for k in range(len(value)):
             mean, shrink = deviation[k], np.sqrt(_inverse_square_stretch(power[k], ratio))
             deviation[k] = value[k] - mean
-            position[k] = deviation[k] * shrink + share[k] * (mean + anchor)
+            position[k] = deviation[k] * shrink - (offset[k] - (ONE - power[k]) * (mean + anchor)) / shrink
 
 
 @inlined
 def _pull_back_normal(
-    form: Any, precision: Real, slope: NDArray, out: NDArray, deviation: NDArray
+    form: Any, precision: Real, slope: NDArray, out: NDArray, position: NDArray, deviation: NDArray
 ) -> tuple[Real, Real]:
     """Turn `slope` into the gradient in the mean, and give those in the log SD and the anchor."""
-    share, power, ratio, _ = form
+    _, power, ratio, _ = form
     by_log_sd = by_anchor = ZERO
     for k in range(len(slope)):
         stretch = ONE / np.sqrt(_inverse_square_stretch(power[k], ratio))
         follows = power[k] * ratio * stretch * stretch  # the derivative of its log in the log SD
         pull = deviation[k] * precision
         by_deviation = slope[k] - pull
-        by_log_sd += deviation[k] * (follows * by_deviation + pull) + (follows - ONE)
+        widening = follows * (TWO * deviation[k] - stretch * position[k])
+        by_log_sd += widening * by_deviation + deviation[k] * pull + (follows - ONE)
         out[k] = by_deviation * stretch
-        held = share[k] * out[k]
+        held = (ONE - power[k]) * stretch * by_deviation * stretch
         slope[k] -= held
         by_anchor -= held
     return by_log_sd, by_anchor

@@ -54,7 +54,6 @@ class Hierarchy:
         self.sources: dict[str, tuple[Run, float]] = {}  # the sampled run behind a derived one, and its sign
         self.groups: dict[str, list[Run]] = {}  # the effects of each grouping
         self.in_testlet: dict[str, list[InTestlet]] = {}
-        self.scale_information: dict[int, float] = {}  # by the start of a run; see `_discount_scale`
         self.shape: Run | None = None  # of the time family, in a row
         self._per_item = np.bincount(model.cells.item, minlength=len(model.test.items)) + 1.0
         self._per_person = np.bincount(model.cells.person, minlength=model.n_persons) + 1.0
@@ -217,7 +216,6 @@ class Hierarchy:
             if fitted:
                 run = builder.linear([(builder.one, run.all()), (builder.constant(-1.0).start, fitted.all())])
             residuals.append(run)
-        self._discount_scale(self.runs["theta"], np.ones(len(model.test.items), bool))
 
     def _add_testlet_effect(self, name: str) -> None:
         model, builder = self.model, self.builder
@@ -229,13 +227,6 @@ class Hierarchy:
             mean = (builder.one, self.runs[TRAIT_OF[name]].at(persons))
             run = builder.normal(precision, [mean], self.runs[f"var_{name}"].start + column)
             self.in_testlet[name].append(InTestlet(persons, run))
-            if name == "gamma":
-                self._discount_scale(run, model.testlet_effects[name].item_column == column)
-
-    def _discount_scale(self, abilities: Run, items: NDArray[np.bool_]) -> None:
-        """A pi that no time informs acts as a discrimination, so its item says little of the scale."""
-        if self.model.guesses:
-            self.scale_information[abilities.start] = 0.1 + 0.9 * float(self.model.timed_items[items].mean())
 
     def _add_prior(self, name: str, precision: ArrayLike) -> Run:
         """A parameter whose prior is a setting, as the table has it."""
