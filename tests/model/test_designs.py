@@ -8,6 +8,7 @@ from factories import blank_dataset, make_structure
 
 from irt_rg.config.model import ModelSettings
 from irt_rg.data.dataset import NONE
+from irt_rg.data.features import load_new_items
 from irt_rg.errors import InputError
 from irt_rg.model.cells import list_cells
 from irt_rg.model.designs import guess_design, item_design, new_item_design, person_design, with_page_sizes
@@ -193,3 +194,12 @@ def test_time_features_allow_for_the_size_of_a_page(data, features):
     assert with_page_sizes(*added) == added
     alike = replace(data, test=make_structure([(1,)] * 6))
     assert with_page_sizes(alike, ModelSettings(time_features=features))[0] is alike
+
+
+def test_a_new_clone_finds_its_template_however_its_label_is_written(data, tmp_path):
+    known = replace(data, item_table=pd.DataFrame({"item": ["01", "01", "1", "1", "6", "6"]}))
+    (tmp_path / "new.csv").write_text("clone,item\na,01\nb,1\nc,6.0\nd,7\n")
+    table = load_new_items(tmp_path / "new.csv", families=["item"])
+    (template,) = new_item_design(table, known, ModelSettings(features="~ (1|item)")).groupings
+    assert list(table.index) == list("abcd")
+    assert [(*template.levels, None)[k] for k in template.index] == ["01", "1", "6", None]

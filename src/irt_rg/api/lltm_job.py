@@ -10,6 +10,7 @@ import pandas as pd
 from irt_rg.api.check import screen_data
 from irt_rg.api.inputs import ConfigSource, Table, input_paths, read_settings
 from irt_rg.config.fit import FitConfig
+from irt_rg.config.formula import fixed_part, formula_columns, grouping_columns
 from irt_rg.config.load import validate
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
@@ -53,7 +54,9 @@ def read_job(source: Source, new_items: Table, residual: bool, given: dict[str, 
     job.warnings += [f"{warning} {equivalent}" for warning in check_linking(job.plain)]
     job.warnings += ignored_families(job.plain)
     if new_items is not None:
-        table = load_new_items(new_items, job.config.data)
+        formula = job.plain.settings.features or ""
+        families = set(grouping_columns(formula)) - set(formula_columns(fixed_part(formula)))
+        table = load_new_items(new_items, job.config.data, families)
         job.new_items = table.index, new_item_design(table, job.plain.data, job.plain.settings)
         job.inputs += [Path(new_items)] if isinstance(new_items, str | PathLike) else []
     return job

@@ -1,5 +1,7 @@
 """Feature matrices, and tables of new items."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -45,10 +47,16 @@ def read_features(
     return pd.DataFrame(features)
 
 
-def load_new_items(source: Source, settings: DataSettings | None = None) -> pd.DataFrame:
-    """A table of items that were not calibrated, indexed by their names."""
-    table = Table(source, "new items", settings or DataSettings(), [])
+def load_new_items(
+    source: Source, settings: DataSettings | None = None, families: Collection[str] = ()
+) -> pd.DataFrame:
+    """A table of items that were not calibrated, indexed by their names. `families` are columns of labels."""
+    settings = settings or DataSettings()
+    as_text = {"categories": dict.fromkeys(families, ()) | settings.categories}
+    table = Table(source, "new items", settings.model_copy(update=as_text), [])
     column = item_column(table, "item")
+    if column in map(table.find, families):  # `item` is the template, so the first column names the clone
+        column = table.columns[0]
     names = load_item_names(table, column)
     columns = {name: table.covariate(name) for name in table.columns if name != column}
     return pd.DataFrame(columns, index=range(len(names))).set_axis(pd.Index(names, name="item"))

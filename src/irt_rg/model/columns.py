@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from irt_rg.config.formula import fixed_part, formula_columns
 from irt_rg.data.dataset import NONE, Dataset
 from irt_rg.data.names import Names, naturally_sorted
-from irt_rg.data.values import cell_text
+from irt_rg.data.values import cell_text, code
 from irt_rg.errors import InputError
 from irt_rg.model.formulas import evaluate, parse
 from irt_rg.text import listing, quoted, suggestion
@@ -103,7 +103,8 @@ def named_column(name: str, setting: str, rows: Rows, complete: bool = True) -> 
 def positions(values: pd.Series, levels: Sequence[str]) -> NDArray[np.intp]:
     """Each value's place among `levels`, or NONE."""
     values, known = as_categories(values), Names(levels)
-    found = [known.find(level) for level in values.cat.categories]
+    # A column of whole numbers with blanks is often saved as 6.0.
+    found = [known.find(level if level in known else code(level)) for level in values.cat.categories]
     # The spare last entry is the one that a blank's code of -1 indexes.
     return np.array([*(NONE if place is None else place for place in found), NONE], np.intp)[values.cat.codes]
 
