@@ -29,6 +29,8 @@ nav:
       - fitting.md
       - outputs.md
       - report.md
+      - groups.md
+      - scores-and-effort.md
       - compare.md
       - score.md
       - lltm.md

@@ -81,10 +81,11 @@ def main() -> None:
     parser.add_argument("--out", help="A CSV file for every estimate.")
     given = parser.parse_args()
     warnings.simplefilter("ignore", irt_rg.ConvergenceWarning)
-    seeds = range(1, given.replications + 1)
-    rows = pd.concat(replicate(name, given.persons, seed) for name in given.conditions for seed in seeds)
-    if given.out:
-        rows.to_csv(given.out, index=False)
+    rows = pd.DataFrame()
+    for seed in range(1, given.replications + 1):
+        rows = pd.concat([rows, *(replicate(name, given.persons, seed) for name in given.conditions)])
+        if given.out:
+            rows.to_csv(given.out, index=False)
     print(summarise(rows[~rows["method"].str.startswith("omissions")]).round(3).to_string())
 
 

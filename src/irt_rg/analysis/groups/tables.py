@@ -24,6 +24,7 @@ from irt_rg.model.population import person_means, person_traits
 from irt_rg.model.specification import Model, Values
 from irt_rg.model.thresholds import METHODS, UNKNOWN
 from irt_rg.results.result import Posterior
+from irt_rg.results.tables import scored_cells
 
 SHARES = ("guessing", "skips", "disengaged")
 EVERY_PAIR_UP_TO = 10  # groups
@@ -187,7 +188,7 @@ def _model_counts(posterior: Posterior, population: GroupPopulation) -> tuple[Va
     model, probability = posterior.model, posterior.guess_probability
     assert probability is not None
     cells, rated, size = model.cells, rated_cells(model), model.n_persons
-    skipped = cells.omitted & model.has_skips
+    skipped = ~scored_cells(model)
     kinds = {"guessing": rated & ~skipped} | ({"skips": rated & skipped} if model.has_skips else {})
     active = rated & (probability > NEGLIGIBLE)
     part, residuals, drawn = model.on_cells(active), [], []
