@@ -37,7 +37,7 @@ def simulate(persons: int, correlation: float, survey: bool, rng: np.random.Gene
 
     # The survey takes more of the able in group A, and more of the others in group B.
     chance = np.where((ability > 0) != group, 0.7, 0.3) if survey else np.ones(size)
-    about = {"group": np.where(group, "B", "A"), "school": school, "weight": 1 / chance}
+    about = {"group": np.where(group, "B", "A"), "school": school, "weight": 1 / chance, "theta": theta}
     drawn = rng.random(size) < chance
     tables = {
         "responses": pd.DataFrame(scores).add_prefix("q"),
@@ -58,16 +58,24 @@ def replicate(condition: str, persons: int, seed: int) -> pd.DataFrame:
         return pd.DataFrame()
     design = {"weight": "weight", "cluster": "school"} if survey else {}
     found = irt_rg.groups(fit, "group", persons=about, threshold="nt10", quiet=True, **design)
-    return found.methods.query("group == 'B'").assign(condition=condition, seed=seed)
+    return found.methods.query("group == 'B'").assign(condition=condition, seed=seed, own=own_gap(about))
+
+
+def own_gap(about: pd.DataFrame) -> float:
+    """That of the sample's true abilities. Errors from it show a bias with fewer replications."""
+    first, second = (np.average(rows["theta"], weights=rows["weight"]) for _, rows in about.groupby("group"))
+    return second - first
 
 
 def summarise(rows: pd.DataFrame) -> pd.DataFrame:
-    rows = rows.assign(error=rows["gap"] - GAP, covers=(rows["gap_lower"] < GAP) & (rows["gap_upper"] > GAP))
+    rows = rows.assign(
+        error=rows["gap"] - rows["own"], covers=(rows["gap_lower"] < GAP) & (rows["gap_upper"] > GAP)
+    )
     return rows.groupby(["condition", "method"], sort=False).agg(
         fits=("error", "size"),
         bias=("error", "mean"),
         bias_mcse=("error", "sem"),
-        sd=("error", "std"),
+        sd=("gap", "std"),
         mean_se=("gap_se", "mean"),
         coverage=("covers", "mean"),
     )
@@ -75,7 +83,7 @@ def summarise(rows: pd.DataFrame) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=20)
+    parser.add_argument("--replications", type=int, default=50)
     parser.add_argument("--persons", type=int, default=600)
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
     parser.add_argument("--out", help="A CSV file for every estimate.")

@@ -81,18 +81,17 @@ def _notes(posterior: Posterior, tables: GroupTables, record: Mapping[str, Any])
 
 def _conclusions(gaps: pd.DataFrame, digits: int) -> list[str]:
     def clear(name: str) -> str:
-        return f"{(gaps[f'{name}_lower'] * gaps[f'{name}_upper'] > 0).sum():,}"
+        return f"{(gaps[f'{name}_lower'] * gaps[f'{name}_upper'] > 0).sum():,} of {len(gaps):,}"
 
-    lines = [
-        f"Of {counted(len(gaps), 'gap')}, the 95% interval leaves out 0 for {clear('unadjusted')} unadjusted"
-    ]
+    line = f"Gaps whose 95% interval leaves out 0: {clear('unadjusted')} unadjusted"
     if gaps["adjustment"].isna().all():
-        return [f"{lines[0]}."]
+        return [f"{line}."]
     most = gaps.loc[gaps["adjustment"].abs().idxmax()]
     return [
-        f"{lines[0]}, and for {clear('mean')} allowing for disengagement. That moves "
-        f"{quoted(most['group'])} against {quoted(most['reference'])}{' most,' * (len(gaps) > 1)} from "
-        f"{most['unadjusted']:+.{digits}f} to {most['mean']:+.{digits}f}."
+        f"{line}, and {clear('mean')} adjusted.",
+        f"The adjustment moves the gap of {quoted(most['group'])} from {quoted(most['reference'])}"
+        f"{' most,' * (len(gaps) > 1)} by {most['adjustment']:+.{digits}f} "
+        f"(standard error {most['adjustment_se']:.{digits}f}).",
     ]
 
 

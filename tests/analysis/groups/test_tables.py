@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from factories import ROBUST, simulate
 from known_posterior import known_posterior
@@ -18,18 +19,18 @@ GAP = -0.8
 TRUTH = {"b": -0.8, "beta0": 0.5, "mu_pi": -3.0, "rho_theta_zeta": -0.6}
 
 
-def two_groups(persons, seed=0, **settings):
+def two_groups(persons, seed=0, schools=0.0, **settings):
     """The odd persons are less able, and disengage more. Returns a fit that knows nothing of them."""
     made = simulate(
         persons, [(1,)] * 10, seed=seed, truth=TRUTH, omits=True, steps=[1, 1, 2], **ROBUST | settings
     )
-    group = np.arange(persons) % 2
+    group, by_school = np.arange(persons) % 2, np.random.default_rng([seed, 2]).normal(0, schools, 30)
     truth = made.truth | {
-        "theta": made.truth["theta"] + GAP * (group - 0.5),
+        "theta": made.truth["theta"] + GAP * (group - 0.5) + np.resize(by_school, persons),
         "zeta": made.truth["zeta"] + 2 * (group - 0.5),
     }
     data, guessed = draw_data(made.model, truth, np.random.default_rng(seed + 1))
-    pooled = {"var_theta": 1 + GAP**2 / 4, "var_zeta": 2.0}
+    pooled = {"var_theta": 1 + GAP**2 / 4 + schools**2, "var_zeta": 2.0}
     pooled["rho_theta_zeta"] = (-0.6 + GAP / 2) / np.sqrt(2 * pooled["var_theta"])
     posterior = known_posterior(build_model(data, made.model.settings), truth, draws=2, **pooled)
     return posterior, Sample(("0", "1"), group, np.ones(persons), np.arange(persons)), truth, guessed
@@ -82,9 +83,18 @@ def test_many_small_groups_keep_their_spread():
 
 
 @pytest.mark.slow
-def test_intervals_cover():
-    count, covered = 150, 0
-    for seed in range(count):
-        gap = tables(*two_groups(300, 2 * seed)[:2]).gaps.iloc[0]
-        covered += gap["mean_lower"] < GAP < gap["mean_upper"]
-    assert binom.ppf(0.001, count, 0.95) <= covered < count
+@pytest.mark.parametrize("survey", [False, True])
+def test_intervals_cover(survey):
+    rows = []
+    for seed in range(0, 200, 2):
+        posterior, sample, truth, _ = two_groups(300, seed, schools=0.5 * survey)
+        if survey:  # of 30 schools; the weights undo a selection that favours the able in one group
+            chance = np.where((truth["theta"] > 0) == sample.group, 1.0, 0.5)
+            drawn = np.random.default_rng([seed, 3]).random(300) < chance
+            sample = replace(sample, weight=drawn / chance, cluster=np.arange(300) % 30)
+        rows.append(tables(posterior, sample).gaps.iloc[0])
+    gaps = pd.DataFrame(rows)
+    covered = ((gaps["mean_lower"] < GAP) & (gaps["mean_upper"] > GAP)).sum()
+    assert covered >= binom.ppf(0.001, len(gaps), 0.95)
+    assert gaps["mean"].mean() == pytest.approx(GAP, abs=3 * gaps["mean"].sem())
+    assert gaps["mean_se"].mean() == pytest.approx(gaps["mean"].std(), rel=3 / np.sqrt(2 * len(gaps)))

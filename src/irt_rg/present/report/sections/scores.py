@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from irt_rg.analysis.draws import mean_and_interval
 from irt_rg.model.thresholds import FIXED_SECONDS, METHODS
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
 from irt_rg.present.report.evidence import FREQUENT, Evidence
@@ -90,7 +91,9 @@ def _propensity(evidence: Evidence) -> list[Block]:
     effect, frequent = evidence.score_effect, evidence.extent.by_person >= FREQUENT
     if "rho_theta_zeta" not in evidence.posterior.draws or not frequent.any():
         return []
-    correlation = evidence.posterior.draws["rho_theta_zeta"].mean()
+    correlation, lower, upper = mean_and_interval(evidence.posterior.draws["rho_theta_zeta"].ravel())
+    if lower < 0 < upper:
+        return [Text(f"The propensity to disengage is not clearly related to ability ({correlation:z.2f}).")]
     move = (effect["theta"] - effect["theta_answers_only"])[frequent].mean()
     text = (
         f"The propensity to disengage correlates with ability at {correlation:.2f}. So disengaging "
