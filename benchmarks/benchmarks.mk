@@ -1,8 +1,8 @@
 # Each prints a table of its results beside their targets. Run them on an idle machine; see docs/benchmarks.md.
 
-.PHONY: bench bench-native bench-commands bench-lltm bench-jags bench-planted bench-groups calibration
+.PHONY: bench bench-native bench-commands bench-scale bench-lltm bench-jags bench-planted bench-groups calibration
 
-bench: bench-native bench-commands bench-lltm bench-jags
+bench: bench-native bench-commands bench-scale bench-lltm bench-jags
 
 bench-native: install
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
@@ -10,6 +10,9 @@ bench-native: install
 
 bench-commands: install
 	$(BIN)/python benchmarks/command_speed.py
+
+bench-scale: install
+	$(BIN)/python benchmarks/scale.py
 
 bench-lltm: install
 	$(BIN)/python benchmarks/lltm_speed.py

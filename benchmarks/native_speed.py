@@ -49,7 +49,7 @@ def jags_as_printed(timed=30):
     return ess_per_second(draws, seconds * len(draws["b"]) / timed)
 
 
-def against_peers():
+def against_peers(with_jags):
     ours, gains = {}, []
     for seed in SEEDS:
         ours[seed], theirs = native(seed), numpyro(seed)
@@ -60,7 +60,9 @@ def against_peers():
         row(f"Least ESS per CPU-second on data {seed}, ours and NumPyro's", result)
         middles = " and ".join(f"{run['median_ess_per_second']:.0f}" for run in (ours[seed], theirs))
         row("The median parameter's; NumPyro's worst", f"{middles}; {theirs['worst_parameter']}")
-    row("Gain over NumPyro, median of those", f"{median(gains):.0f}x", "40x, aim 100x", median(gains) >= 40)
+    row("Gain over NumPyro, median of those", f"{median(gains):.0f}x", "80x, aim 200x", median(gains) >= 80)
+    if not with_jags:
+        return
     rates = [run["median_ess_per_second"] for run in (ours[101], jags_as_printed())]
     gain = rates[0] / rates[1]
     measure = "Median ESS per CPU-second against JAGS as printed"
@@ -102,7 +104,9 @@ def sparse_gradients():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skip-peers", action="store_true")
+    parser.add_argument("--skip-jags", action="store_true", help="leave out JAGS, whose first run is long")
+    arguments = parser.parse_args()
     header()
-    if not parser.parse_args().skip_peers:
-        against_peers()
+    if not arguments.skip_peers:
+        against_peers(not arguments.skip_jags)
     sparse_gradients()

@@ -1,5 +1,6 @@
 """The MTM-RG in NumPyro's NUTS: float32, indicators summed out, gamma non-centred and lambda centred.
 
+As in our JAGS model, theta, tau and each testlet's speeds have a redundant mean, which the items share.
 It runs in a process of its own, held to one core where the system allows, so that no idle thread of JAX's
 adds to its CPU time.
 """
@@ -37,12 +38,17 @@ def mtm_rg(model):
     def vector(name, distribution, *shape):
         return numpyro.sample(name, distribution.expand(shape).to_event())
 
-    b = vector("b", dist.Normal(0, PRIOR_SD), len(test.items))
+    theta_shift, tau_shift = vector("trait_shifts", dist.Normal(), 2)
+    lambda_shift = vector("lambda_shift", dist.Normal(), len(lambda_.testlets))
+    page_shift = tau_shift + jnp.append(lambda_shift, 0)[lambda_.page_column]
+    b = vector("b_raw", dist.Normal(theta_shift, PRIOR_SD), len(test.items))
+    numpyro.deterministic("b", b - theta_shift)
     pi = vector("pi", dist.Beta(1, 1), len(test.items))[:, None]
-    beta = vector("beta", dist.Normal(0, PRIOR_SD), len(test.pages))
+    beta = vector("beta_raw", dist.Normal(page_shift, PRIOR_SD), len(test.pages))
+    bound = numpyro.deterministic("beta", beta - page_shift)[own_page].min()
     alpha = vector("alpha", dist.HalfNormal(PRIOR_SD), len(test.pages))
     alpha0 = numpyro.sample("alpha0", dist.HalfNormal(PRIOR_SD))
-    beta0 = numpyro.sample("beta0", dist.TruncatedNormal(0, PRIOR_SD, high=beta[own_page].min()))
+    beta0 = numpyro.sample("beta0", dist.TruncatedNormal(0, PRIOR_SD, high=bound))
     var_gamma = vector("var_gamma", dist.InverseGamma(0.1, 0.1), len(gamma.testlets))
     var_lambda = vector("var_lambda", dist.InverseGamma(0.1, 0.1), len(lambda_.testlets))
 
@@ -52,10 +58,15 @@ def mtm_rg(model):
     slope = numpyro.sample("slope", dist.Normal(0, jnp.sqrt(residual)))
     var_tau = numpyro.deterministic("var_tau", residual + slope**2 * var_theta)
     numpyro.deterministic("rho", slope * jnp.sqrt(var_theta / var_tau))
-    theta = vector("theta", dist.Normal(0, jnp.sqrt(var_theta)), n)
-    tau = vector("tau", dist.Normal(slope * theta, jnp.sqrt(residual)), n)
+    theta = vector("theta", dist.Normal(theta_shift, jnp.sqrt(var_theta)), n)
+    tau = vector("tau", dist.Normal(tau_shift + slope * (theta - theta_shift), jnp.sqrt(residual)), n)
     standard = vector("standard_gamma", dist.Normal(), len(gamma.testlets), n)
-    speeds = vector("speeds", dist.Normal(tau, jnp.sqrt(var_lambda)[:, None]), len(lambda_.testlets), n)
+    speeds = vector(
+        "speeds",
+        dist.Normal(tau + lambda_shift[:, None], jnp.sqrt(var_lambda)[:, None]),
+        len(lambda_.testlets),
+        n,
+    )
 
     ability = jnp.vstack([theta, theta + jnp.sqrt(var_gamma)[:, None] * standard])[gamma.item_column - NONE]
     speed = jnp.vstack([tau, speeds])[lambda_.page_column - NONE]
@@ -73,6 +84,8 @@ def measure(seed):
     model = simulation_1(seed=seed).model
     start = starting_values(model, np.random.default_rng(seed))
     start["speeds"] = start["tau"] + start["lambda"].T
+    start |= {"b_raw": start.pop("b"), "beta_raw": start.pop("beta"), "trait_shifts": np.zeros(2)}
+    start["lambda_shift"] = np.zeros_like(start["var_lambda"])
     kernel = NUTS(lambda: mtm_rg(model), init_strategy=init_to_value(values=start))
     state = kernel.init(jax.random.key(seed), WARM_UP, None, (), {})
     step = jax.jit(lambda state: kernel.sample(state, (), {}))

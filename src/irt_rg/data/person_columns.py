@@ -20,7 +20,8 @@ class PersonColumns:
 
     def __init__(self, data: Dataset, source: Source | None, labels: list[str]) -> None:
         """`labels` are the columns that name things, so that 01 is not 1."""
-        self.persons, self.tables = list(data.persons), []
+        self.persons = list(data.persons)
+        self.tables: list[tuple[Table, NDArray]] = []
         if source is not None:
             reading = data.reading.get("data", {})
             settings = DataSettings(**{key: reading[key] for key in reading.keys() & {"encoding", "decimal"}})
@@ -52,7 +53,7 @@ class PersonColumns:
             )
         values = table.covariate(column, levels=())
         values = self._by_person(values, table, rows, column).cat.remove_unused_categories()
-        return values.cat.codes.to_numpy(np.intp), tuple(values.cat.categories)
+        return np.asarray(values.cat.codes, np.intp), tuple(values.cat.categories)
 
     def weights(self, name: str, option: str, needed: NDArray[np.bool_]) -> NDArray[np.float64]:
         """Numbers from 0, which the `needed` persons must have. The others get 0."""

@@ -19,7 +19,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-SHARED_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+SHARED_OPTIONS: Any = _OPTIONS | {"no_cpython_wrapper": True}
 
 _PACKAGE = Path(__file__).parents[1]
 _SHARED = ("kernels/*.py", "model/maths.py", "model/times.py")

@@ -17,7 +17,7 @@ register_jitable(**SHARED_OPTIONS)(log_between)
 
 
 def _offer(name: str, example: Callable) -> None:
-    @overload_method(types.BaseNamedTuple, name, jit_options=SHARED_OPTIONS, strict=False)
+    @overload_method(types.BaseNamedTuple, name, jit_options=SHARED_OPTIONS, strict=False)  # type: ignore[call-arg]
     @wraps(example)  # for its signature
     def own_method(self: Any, *_: Any) -> Any:
         return getattr(self.instance_class, name)

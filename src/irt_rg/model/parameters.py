@@ -79,7 +79,7 @@ def parameters(model: Model) -> dict[str, Parameter]:
         return None if name in explained or (name == "a" and model.pools_slopes) else name
 
     add(True, "b", "item", REAL, "difficulty", own("b"))
-    add(model.has_step.any(), "step", "step", REAL, "a step's difficulty, less its item's b")
+    add(bool(model.has_step.any()), "step", "step", REAL, "a step's difficulty, less its item's b")
     add(bool(settings.discrimination), "a", "item", POSITIVE, "discrimination", own("a"))
     add(model.pools_slopes, "sd_a", "", POSITIVE, "SD of log a")
     rapid = "rapid responses" if model.has_skips or quick else "guesses"
