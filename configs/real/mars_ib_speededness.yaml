@@ -5,10 +5,8 @@ data:
   long: {item: item_id, response: accuracy, time: rt}
   time_unit: s
 test:
+  name: Matrix reasoning item bank
   options: 4
+  position: trial
 model:
-  name: mm-rg
-  guessing: both
   guess_covariates: "~ trial"
-  priors: {mu_pi: {normal: {mean: -3, sd: 2}}}  # the figures in the docs are under this prior
-sampler: {engine: native}
