@@ -13,6 +13,7 @@ from irt_rg.config.integration import CompareSettings
 from irt_rg.data.dataset import MISSING
 from irt_rg.model.specification import Model
 from irt_rg.results.result import Posterior
+from irt_rg.results.tables import counted_cells
 
 _SAME_TIME = 1e-6  # relative: leaves room for a change of unit, or for a file saved in single precision
 RANKING = ("rank", "elpd_diff", "elpd_diff_se", "elpd_diff_mcse", "dic_diff")
@@ -72,17 +73,17 @@ def why_not_comparable(first: Model, second: Model) -> Obstacle | None:
         return Obstacle("skips")
     if first.settings.times and _difference(_times(first, True), _times(second, True), "page", "time"):
         return Obstacle("intervals")
-    # With skips, an omission is an outcome of its own, however it is scored.
     if difference := _difference(_omissions(first), _omissions(second), "item", "omission"):
-        return difference if first.has_skips else Obstacle("omissions")
+        return difference if first.settings.omissions == second.settings.omissions else Obstacle("omissions")
     return None
 
 
 def _omissions(model: Model) -> pd.DataFrame:
-    """Those that the likelihood holds."""
-    counts = model.data.omitted is not None and (model.has_skips or model.settings.omissions == "wrong")
-    omitted = model.data.omitted if counts else np.zeros(model.data.scores.shape, bool)
-    return _observed(np.where(np.asarray(omitted), 1.0, np.nan), model, model.test.items)
+    """Those that the likelihood holds: as outcomes, where they may be skips, or as scores of 0."""
+    cells, grid = model.cells, np.full(model.data.scores.shape, np.nan, np.float32)
+    held = cells.omitted & counted_cells(model)
+    grid[cells.person[held], cells.item[held]] = 1
+    return _observed(grid, model, model.test.items)
 
 
 def _scores(model: Model) -> pd.DataFrame:

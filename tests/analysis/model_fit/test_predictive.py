@@ -98,3 +98,11 @@ def test_omissions_scored_wrong_are_wrong_answers_to_the_checks():
         simulated.model, simulated.truth
     )
     assert flags(blanks, simulated.truth)["accuracy"]
+
+
+def test_items_chosen_to_suit_the_persons_raise_no_false_alarm():
+    true = simulate(400, [(1,)] * 20, name="rasch", truth={"b": np.linspace(-2, 2, 20)})
+    suited = np.abs(true.truth["theta"][:, None] - true.truth["b"]) < 1.2
+    model = with_data(true.model, scores=np.where(suited, true.model.data.scores, np.int8(-1)))
+    assert flags(model, true.truth) == {"accuracy": []}
+    assert flags(model, true.truth, b=true.truth["b"] + np.eye(20)[9])["accuracy"] == ["i10"]

@@ -233,7 +233,7 @@ def _estimation(evidence: Evidence) -> str:
         f"By rank-normalised split R-hat (PSRF; Vehtari et al., 2021), with a limit of {run['max_psrf']:g} "
         f"for every item and population parameter, the chains {outcome}. "
         "Estimates are posterior means, with central 95% intervals. Fit was assessed by posterior predictive "
-        "checks (Gelman, Meng & Stern, 1996), with new persons drawn from the fitted population."
+        "checks (Gelman, Meng & Stern, 1996)."
     )
     if evidence.model.has_guess_times:
         text += (

@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from irt_rg.analysis.model_fit.predictive import FALSE_ALARM
+from irt_rg.analysis.model_fit.predictive import FALSE_ALARM, is_tailored
 from irt_rg.analysis.model_fit.residuals import INFIT_RANGE, PERSON_LEVEL
 from irt_rg.present.report.blocks import Block, Chart, Finding, Section, Text, table
 from irt_rg.present.report.evidence import Evidence
@@ -86,8 +86,9 @@ def finding(evidence: Evidence) -> Finding:
 def predictive_section(evidence: Evidence) -> Section:
     tables = {name: evidence.checks[name].table for name in WORDING if name in evidence.checks}
     replicates = len(next(iter(evidence.checks.values())).replicated)
+    persons = "the fitted persons" if is_tailored(evidence.posterior) else "new persons"
     text = (
-        f"The data are set against {replicates} data sets simulated from the fit, each with new persons and "
+        f"The data are set against {replicates} data sets simulated from the fit, each with {persons} and "
         "the same missing cells. Grey bars hold 95% of the simulated values. An orange diamond is so far out "
         f"that a correct model would give one in about {FALSE_ALARM:.0%} of checks, or fewer. In a large "
         "sample a flagged difference may still be small: judge its size from the figures."
