@@ -28,6 +28,7 @@ nav:
       - check.md
       - fitting.md
       - outputs.md
+      - guessing.md
       - report.md
       - groups.md
       - scores-and-effort.md

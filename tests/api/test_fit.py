@@ -56,6 +56,13 @@ def test_the_folder_has_its_files_and_columns(fit):
     assert "indicators summed out" in run["dic"]["deviance"]
 
 
+def test_the_rate_is_in_the_folder_and_effort_has_an_interval(fit):
+    found, persons = irt_rg.load(fit.folder).guessing, fit.persons.dropna(subset="effort")
+    assert found == json.loads((fit.folder / "run.json").read_text())["guessing"]
+    assert found.verdict == "guessing" and found.lower < found.rate < found["upper"]
+    assert persons["effort"].between(persons["effort_lower"], persons["effort_upper"]).all()
+
+
 def test_the_tables_agree_with_each_other(fit):
     guesses = read_csv(fit.folder / "guesses.csv", ["person", "item"])
     persons, items = fit.persons.set_index("person"), fit.items.set_index("item")

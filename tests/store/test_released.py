@@ -37,6 +37,7 @@ def test_a_fit_loads_with_its_numbers_and_its_likelihood(name):
         found = getattr(fit, which).set_index(keys).loc[saved.index, saved.columns]
         np.testing.assert_allclose(found.to_numpy(float), saved.to_numpy(float), rtol=1e-5)
     assert "mtm-rg" in str(fit)
+    assert set(fit.guessing) == {"verdict", "rate", "lower", "upper"} and "guessing" not in run
 
     states = fit.posterior.chain_states
     means = {key: sum(s[f"sums.{key}"] for s in states) for key in fit.posterior.person_draws}

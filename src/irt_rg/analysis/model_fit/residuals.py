@@ -28,7 +28,8 @@ def item_and_person_fit(posterior: Posterior) -> tuple[pd.DataFrame, pd.DataFram
     answered, rng = model.on_cells(scored_cells(model)), np.random.default_rng(0)
     variants, cells, items, persons = with_each_score(answered), answered.cells, [], []
     for values in joint_draws(posterior, DRAWS):
-        probabilities = np.add(*scores_given_time(variants, values))
+        single = {name: np.asarray(x, np.float32) for name, x in values.items()}  # for half the memory
+        probabilities = np.add(*scores_given_time(variants, single))
         possible = np.arange(len(variants))[:, None] <= model.test.max_score[cells.item]
         probabilities = np.maximum(probabilities, 1e-4) * possible
         items.append(mean_squares(cells.score, probabilities, cells.item, len(model.test.items)))

@@ -24,6 +24,7 @@ EVERYONE = "All test-takers"
 DRAWS = 200
 FEW = 500  # simulated persons for each booklet and draw
 MANY, FEWEST_OF_MANY = 60_000, 10_000  # those at the posterior mean: in all, and for one booklet
+CELLS_AT_ONCE = 1_000_000
 LOG_MINUTES, STEP = np.linspace(-8, 14, 2048, retstep=True)  # the edges of the bins: wider than any test
 
 
@@ -53,9 +54,10 @@ def time_needed(posterior: Posterior, booklets: list[Booklet]) -> list[TimeNeede
     many = max(MANY // len(booklets), FEWEST_OF_MANY)
     finished = np.empty((len(booklets), len(draws), len(LOG_MINUTES)), np.float32)
     for rows, booklet in zip(finished, booklets, strict=True):
-        small, large = _Group(model, booklet, FEW, rng), _Group(model, booklet, many, rng)
+        small, parts = _Group(model, booklet, FEW, rng), -(-many * booklet.pages.shape[1] // CELLS_AT_ONCE)
+        large = [_Group(model, booklet, many // parts, rng).finished(mean) for _ in range(parts)]
         # The small group's error is common to all draws: remove it by matching the large group's quantiles.
-        matched = np.interp(large.finished(mean), small.finished(mean), LOG_MINUTES)
+        matched = np.interp(np.mean(large, axis=0), small.finished(mean), LOG_MINUTES)
         rows[:] = [np.interp(matched, LOG_MINUTES, small.finished(values)) for values in draws]
     return _with_everyone(booklets, finished)
 
