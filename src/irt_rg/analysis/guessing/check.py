@@ -161,7 +161,7 @@ def assess_guessing(posterior: Posterior) -> GuessClass | None:
     )
     if (checkable := scored & cells.timed).any():
         seconds, usual = np.exp(cells.log_time), _usual_seconds(posterior, checkable)[cells.item]
-        guesses, rated = guess_extent(posterior).test.loc["guesses"], rated_cells(model).sum()
+        guesses, rated = guess_extent(posterior).test.to_dict("index")["guesses"], rated_cells(model).sum()
         found = replace(
             found,
             checked=int(checkable.sum()),
@@ -295,7 +295,7 @@ def _missed(posterior: Posterior, answered: NDArray[np.bool_], usual: NDArray) -
             continue
         ones, by_chance = np.ones(chosen.sum()), float(chance[chosen].mean())
         by_solving = float(solved[cells.item[chosen]].mean())
-        expected = by_solving - guess[chosen].mean() * (by_solving - by_chance)  # some are counted already
+        expected = by_solving - float(guess[chosen].mean()) * (by_solving - by_chance)  # some count already
         accuracy, error = class_accuracy(credit[chosen], ones, 0 * ones, cells.person[chosen])
         at_chance = accuracy < min(
             by_chance + max(CHANCE_MARGIN, CHANCE_ERRORS * error), (by_chance + expected) / 2

@@ -140,8 +140,8 @@ class Evidence:
             shares = {"class_share": self.extent.by_person} if model.guesses else {}
             tables["score_effect"] = self.score_effect.assign(**shares)
         if self.is_guessing:
-            for by, shares in (("item", self.extent.items), ("position", self.extent.positions)):
-                tables[f"guessing_by_{by}"] = shares.reset_index(names=by)
+            for by, rows in (("item", self.extent.items), ("position", self.extent.positions)):
+                tables[f"guessing_by_{by}"] = rows.reset_index(names=by)
         if model.has_guess_times:
             tables["threshold_agreement"] = self.agreement
         if model.settings.times:

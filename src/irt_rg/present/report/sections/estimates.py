@@ -170,7 +170,7 @@ def _largest(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _estimates(rows: pd.DataFrame) -> list[str]:
-    return [estimate(*row, decimals=2, between=" to ") for row in rows[["mean", "q2.5", "q97.5"]].to_numpy()]
+    return list(map(partial(estimate, decimals=2, between=" to "), rows["mean"], rows["q2.5"], rows["q97.5"]))
 
 
 def reliability_finding(evidence: Evidence) -> Finding:

@@ -30,7 +30,7 @@ def how_much(evidence: Evidence) -> Finding:
         detail = f"It gives none because {REASONS[found.verdict]}."
         return Finding(HOW_MUCH, "class", "This analysis gives no guessing rate.", detail, "warning")
     shares, skips = evidence.extent.test["share"], "skips" in evidence.extent.test.index
-    total = evidence.extent.test.loc["disengaged"]
+    total = evidence.extent.test.to_dict("index")["disengaged"]
     lower = total["lower"] if skips else found.lower
     kind = "rapid guesses or rapid skips" if skips else "rapid guesses"
     headline = f"{percent(total['share'])} of the responses are {kind} {interval(lower, total['upper'])}."
