@@ -94,6 +94,8 @@ class Adaptation:
         spread, curvature = np.maximum(means[:, 1] - means[:, 0] ** 2, 1e-20)
         trust = n_draws / (n_draws + 2)
         scale = tuning.metric.scale ** (1 - trust) * diagonal_scale(spread, curvature) ** trust
+        # Along a straight tail the gradient does not vary, and the estimate would be boundless.
+        scale = np.minimum(scale, np.maximum(2 * tuning.metric.scale, np.sqrt(spread)))
 
         shared = memory["shared"][:, :n_draws].astype(float)
         draws, gradients = shared - shared.mean(axis=1, keepdims=True)
