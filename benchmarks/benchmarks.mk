@@ -1,6 +1,6 @@
 # Each prints a table of its results beside their targets. Run them on an idle machine; see docs/benchmarks.md.
 
-.PHONY: bench bench-native bench-commands bench-scale bench-lltm bench-jags bench-planted bench-groups calibration
+.PHONY: bench bench-native bench-commands bench-scale bench-lltm bench-jags bench-planted bench-robust bench-groups calibration
 
 bench: bench-native bench-commands bench-scale bench-lltm bench-jags
 
@@ -23,6 +23,9 @@ bench-jags: install
 # PLANTED="--help" lists its settings.
 bench-planted: install
 	$(BIN)/python benchmarks/planted.py $(PLANTED)
+
+bench-robust: install
+	$(BIN)/python benchmarks/robust.py
 
 bench-groups: install
 	$(BIN)/python benchmarks/groups.py

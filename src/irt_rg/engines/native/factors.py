@@ -1,6 +1,7 @@
 """Each factor of a row's likelihood as a pass over its slots, with the pass for its gradient beside it.
 
-A factor adds its log to the scratch rows of the behaviours. Its gradient is weighted by their probabilities.
+A factor gives its log for a solution and for a rapid response. Its gradient is weighted by the probability
+of each, which `solved` holds.
 """
 
 from typing import Any
@@ -20,13 +21,7 @@ from irt_rg.model.times import LogNormal, log_between
 
 @inlined
 def weigh_times(
-    data: Layout,
-    row: Any,
-    values: NDArray,
-    speed: NDArray,
-    solution: Any,
-    rapid: NDArray,
-    scratch: NDArray,
+    data: Layout, row: Any, values: NDArray, speed: NDArray, solution: Any, rapid: NDArray, scratch: NDArray
 ) -> None:
     """Set the log densities of the times. With no row for `solution`, `rapid` gets their difference."""
     timed, log_time = data.timed[row.start :], data.log_time[row.start :]

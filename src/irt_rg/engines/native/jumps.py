@@ -72,16 +72,14 @@ class SpeedJumps:
         share = np.where(scope == WHOLE_TEST, 1 - 0.5 * to_tau * self._has_testlets, 0.4 * to_tau)
         moves = np.array([jump, jump * share, -sign * share * MAX_ZETA_JUMP * to_zeta], np.float32)
         scope = scope[self._owner]
-        moved = moves[self._role, self._owner] * (
-            (self._role > 0) | (scope == WHOLE_TEST) | (scope == self._kind)
-        )
+        in_scope = (self._role > 0) | (scope == WHOLE_TEST) | (scope == self._kind)
+        moved = moves[self._role, self._owner] * in_scope
 
         current = walker.current
         walker.propose_values()[self._place] += moved
         walker.relink(walker.proposal)
-        likelihood, prior = self._log_densities(walker, walker.proposal) - self._log_densities(
-            walker, current
-        )
+        before, after = (self._log_densities(walker, point) for point in (current, walker.proposal))
+        likelihood, prior = after - before
         accepted = np.log1p(-threshold) < likelihood + prior
         if accepted.any():
             current.values[self._place] += moved * accepted[self._owner]

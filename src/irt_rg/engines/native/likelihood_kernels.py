@@ -70,13 +70,7 @@ def log_likelihood(data: Layout, values: NDArray, scratch: NDArray, out: NDArray
 
 @inlined
 def _weigh_unscored(
-    data: Layout,
-    row: Any,
-    values: NDArray,
-    speed: NDArray,
-    solution: Any,
-    rapid: NDArray,
-    scratch: NDArray,
+    data: Layout, row: Any, values: NDArray, speed: NDArray, solution: Any, rapid: NDArray, scratch: NDArray
 ) -> None:
     factors.weigh_times(data, row, values, speed, solution, rapid, scratch)
     if data.has_skips:
@@ -244,11 +238,8 @@ def _split_quick(prior: NDArray, odds: NDArray, quick: NDArray) -> None:
 @inlined
 def _weigh_steps(data: Layout, row: Any, values: NDArray, ability: NDArray, scratch: NDArray) -> None:
     """Multiply the odds of a guess by a partial-credit score's likelihood ratio."""
-    solution, guess, odds = (
-        scratch[OF_SOLUTION][: len(ability)],
-        scratch[OF_GUESS][: len(ability)],
-        scratch[RAPID],
-    )
+    solution, guess = scratch[OF_SOLUTION][: len(ability)], scratch[OF_GUESS][: len(ability)]
+    odds = scratch[RAPID]
     clear(solution)
     clear(guess)
     factors.weigh_partial_credit(data, row, values, ability, solution, guess, scratch)
@@ -261,12 +252,8 @@ def _mixed_gradient(
     data: Layout, row: Any, values: NDArray, persons: Any, slopes: NDArray, scratch: NDArray
 ) -> None:
     """That of a binary score. From the odds of a guess in RAPID, it leaves P(no guess) in SOLUTION."""
-    ability, by_ability, solved, guessed = (
-        persons.ability,
-        persons.by_ability,
-        scratch[SOLUTION],
-        scratch[RAPID],
-    )
+    ability, by_ability = persons.ability, persons.by_ability
+    solved, guessed = scratch[SOLUTION], scratch[RAPID]
     signs, odds_wrong, is_binary = data.sign[row.start :], scratch[ODDS_WRONG], np.float32(row.steps == 1)
     a, item_odds = _slope_and_odds(data, row, values)
     right, wrong = row.chance, ONE - row.chance
