@@ -34,9 +34,9 @@ def real_data(name, seeds, min_ess):
         rows[-1] |= (
             {"marked": marked.count, "right": marked.accuracy, "chance": marked.chance} if marked else {}
         )
+        rows[-1] |= {kind: found["share"] for kind, found in shares.items()}
         rows[-1] |= {"iterations": fit.run["iterations"], "cpu_seconds": time.process_time() - started}
-        print(f"{name}, seed {seed}: {rows[-1]} {shares}", flush=True)
-    print(f"\n{pd.DataFrame(rows).to_string(float_format='%.4f')}\n")
+    print(f"\n{name}\n{pd.DataFrame(rows).to_string(float_format='%.4f')}\n")
     if name == "ravens":
         separation(fit)
 
@@ -81,9 +81,7 @@ def where_the_paper_is_right(replications, spread, persons=600):
     fits = pd.DataFrame(rows).groupby("model")
     table = fits.mean().assign(largest_var_gamma=fits["largest_var_gamma"].max())
     table[["b", "theta"]] **= 0.5
-    print(
-        f"\nSD {spread}, {replications} data sets; b and theta are RMSEs\n{table.to_string(float_format='%.3f')}"
-    )
+    print(f"\nSD {spread}, {replications} data sets; RMSEs\n{table.to_string(float_format='%.3f')}")
 
 
 if __name__ == "__main__":
