@@ -205,3 +205,12 @@ def test_a_stuck_parameter_fails_but_one_fixed_by_the_design_does_not(model, unb
     posterior = sample(build_model(replace(model.data, features={"b": design}), lltm), native(min_ess=100))
     assert posterior.converged
     assert posterior.summary["psrf"].isna().sum() == 6
+
+
+def test_dic_does_not_take_the_persons_rates_for_the_items():
+    model = simulate(30, guessing="person").model
+    posterior = sample(model, native(iterations=10, chains=2))
+    assert len(posterior.person_draw_index) == 10
+    means = posterior.means() | {name: d.mean(axis=(0, 1)) for name, d in posterior.person_draws.items()}
+    dic = posterior.run["dic"]
+    assert dic["mean_deviance"] - dic["p_d"] == pytest.approx(-2 * log_likelihood(model, means), abs=0.01)

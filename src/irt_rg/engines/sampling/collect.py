@@ -41,8 +41,11 @@ def collect(model: Model, settings: SamplerSettings, plan: Plan, states: list[St
     verdict = Verdict.of(
         summary["psrf"].to_numpy(), summary["ess_bulk"].to_numpy(), is_fixed(model, draws), settings
     )
-    # The person's pi in `means` gives way to the items' pi, which is the one that the likelihood takes.
-    all_means = means | {name: value.mean(axis=(0, 1)) for name, value in draws.items()}
+    # The persons' pi in `means` is no parameter, and the likelihood would take it for the items'.
+    all_means = {
+        name: means[name] if parameter.is_personal else draws[name].mean(axis=(0, 1))
+        for name, parameter in parameters(model).items()
+    }
     evenly_spaced = states[0]["deviance_at"] % plan.likelihood_stride(length) == 0
     deviance = np.stack([state["deviance"][evenly_spaced] for state in states])
     run = _facts(model, settings, plan, verdict, length) | {
