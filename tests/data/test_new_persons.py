@@ -102,3 +102,28 @@ def test_item_columns_under_other_names_stop_but_a_short_booklet_does_not():
         assert (
             load_new_persons(calibration, settings, responses, overrides=overrides).scores >= 0
         ).sum() == 20
+
+
+def timed_test(seed, whole=False):
+    rng = np.random.default_rng(seed)
+    seconds = rng.lognormal(3, 0.5, (60, 3))
+    seconds[:4, 0] = [0.4, 0.7, 1.2, 1.6]
+    scores = pd.DataFrame(rng.integers(0, 2, (60, 3)), columns=list("abc"))
+    times = pd.DataFrame(np.floor(seconds) if whole else seconds, columns=list("abc"))
+    return {
+        role: table.rename_axis("person").reset_index()
+        for role, table in (("responses", scores), ("times", times))
+    }
+
+
+def test_whole_seconds_are_intervals_though_the_calibration_had_exact_times():
+    new = load_new_persons(load_dataset(load_config(), timed_test(1)), MODEL, **timed_test(2, whole=True))
+    assert new.clock.step == 1
+    assert new.seconds[:4, 0].tolist() == [0.5, 0.5, 1, 1]
+
+
+@pytest.mark.parametrize(("stated", "limits"), [(None, [60] * 3), (30, [30] * 3), ("none", None)])
+def test_new_persons_may_have_their_own_time_limit(stated, limits):
+    calibration = load_dataset(load_config({"data": {"time_limit": 60}}), timed_test(1))
+    new = load_new_persons(calibration, MODEL, **timed_test(2), overrides={"time_limit": stated})
+    np.testing.assert_array_equal(new.clock.limits, limits)

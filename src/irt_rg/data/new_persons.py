@@ -19,7 +19,7 @@ from irt_rg.data.export import cleaned_reading
 from irt_rg.data.reader import Reader
 from irt_rg.data.scores import ENOUGH_TO_JUDGE
 from irt_rg.data.table import Source
-from irt_rg.data.times import UNIT_NAMES, typical_times
+from irt_rg.data.times import UNIT_NAMES, find_step, typical_times
 from irt_rg.data.values import code
 from irt_rg.errors import InputError
 from irt_rg.text import listing
@@ -106,7 +106,12 @@ def _read(
     }
     config = validate(FitConfig, merged(sections, {"data": changes}), "the reading of new persons")
     reader = Reader(config, sources, wanted, new_persons=True)
-    data = _on_test(reader.read(read_times=settings.reads_times), calibration, settings)
+    data = reader.read(read_times=settings.reads_times)
+    if "time_step" not in changes and (step := _new_step(data, calibration)):
+        data = _read(calibration, settings, reading, sources, {**changes, "time_step": step}, trust_keys)
+        note = f"These times are coarser than the calibration's, and are taken as in steps of {step:g} s."
+        return replace(data, notes=(*data.notes, note))
+    data = _on_test(data, calibration, settings, own_limits="time_limit" in changes)
     if by_form:
         data = with_forms(data, forms_of_new_persons(data, calibration))
     keys = {code(answer) for row in reader.scorer.rows.values() for answer in row["correct"]}
@@ -128,6 +133,13 @@ def _read(
     return data
 
 
+def _new_step(data: Dataset, calibration: Dataset) -> float:
+    """That of times in whole seconds, where the calibration's were finer; otherwise 0."""
+    if data.seconds is None or calibration.seconds is None or calibration.clock.step:
+        return 0.0
+    return 0.0 if find_step(typical_times(calibration.seconds)) else find_step(typical_times(data.seconds))
+
+
 def _categories(calibration: Dataset, wanted: Wanted) -> dict[str, list[str]]:
     """Columns that were categories stay so, even where the new values all look like numbers."""
     columns = {name: calibration.person_table[name] for name in wanted.person}
@@ -136,7 +148,7 @@ def _categories(calibration: Dataset, wanted: Wanted) -> dict[str, list[str]]:
     }
 
 
-def _on_test(data: Dataset, calibration: Dataset, settings: ModelSettings) -> Dataset:
+def _on_test(data: Dataset, calibration: Dataset, settings: ModelSettings, own_limits: bool) -> Dataset:
     test, notes = calibration.test, data.notes
 
     def spread(grid: NDArray, names: tuple[str, ...], all_names: tuple[str, ...], blank: float) -> NDArray:
@@ -148,7 +160,10 @@ def _on_test(data: Dataset, calibration: Dataset, settings: ModelSettings) -> Da
     def spread_flags(grid: NDArray | None) -> NDArray | None:
         return None if grid is None else spread(grid, data.test.items, test.items, False)
 
-    seconds, clock = None, replace(data.clock, limits=calibration.clock.limits)
+    limits = data.clock.limits if own_limits else calibration.clock.limits
+    if own_limits and limits is not None:
+        limits = spread(limits[None], data.test.pages, test.pages, np.inf)[0]
+    seconds, clock = None, replace(data.clock, limits=limits)
     if data.seconds is not None:
         times = typical_times(data.seconds)
         steps = times[times != clock.zero] / (clock.step or 1)
