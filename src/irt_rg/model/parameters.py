@@ -84,6 +84,7 @@ def parameters(model: Model) -> dict[str, Parameter]:
     add(model.pools_slopes, "sd_a", "", POSITIVE, "SD of log a")
     rapid = "rapid responses" if model.has_skips or quick else "guesses"
     rate = "guessing rate" if rapid == "guesses" else f"rate of {rapid}"
+    logit_pi = "logit of guessing" if rapid == "guesses" else f"logit of {rapid}"
     add(model.guesses_by_item, "pi", "item", SHARE, rate)
     add(model.has_skips, "p_skip", "item", SHARE, "share of skips among rapid responses")
     add(model.has_skips, "p_omit", "item", SHARE, "rate of considered omissions")
@@ -94,11 +95,11 @@ def parameters(model: Model) -> dict[str, Parameter]:
     location, alpha = ("guess_time", "guess_spread") if settings.rapid else ("", "")
     add(model.has_guess_times, "beta0", "", REAL, f"time intensity of {rapid}", location)
     add(model.has_guess_times, "alpha0", "", POSITIVE, f"time discrimination of {rapid}", alpha)
-    add(pooled, "mu_pi", "", REAL, "mean logit of guessing")
+    add(pooled, "mu_pi", "", REAL, f"mean {logit_pi}")
     add(pooled, "sd_pi", "", POSITIVE, "SD of the logit of pi")
     add(quick, "mu_quick", "", REAL, "mean logit of quick solutions")
     add(quick, "sd_quick", "", POSITIVE, "SD of the logit of pi_quick")
-    add(bool(model.guess_covariates), "delta", "guess_covariate", REAL, "effect on the logit of guessing")
+    add(bool(model.guess_covariates), "delta", "guess_covariate", REAL, f"effect on the {logit_pi}")
     for target, regression in explained.items():
         linear, spread = _linear(target), regression.residual_sd
         add(True, regression.coefficients, _feature_dim(target), REAL, f"effect of a feature on {linear}")
@@ -136,7 +137,7 @@ def parameters(model: Model) -> dict[str, Parameter]:
 
     add(True, "theta", "person", REAL, "ability", None)
     add(settings.times, "tau", "person", REAL, "speed", None)
-    add(model.guesses_by_person, "zeta", "person", REAL, "person's term in the logit of guessing", None)
+    add(model.guesses_by_person, "zeta", "person", REAL, f"person's term in the {logit_pi}", None)
     add(quick, "xi", "person", REAL, "person's term in the logit of quick solutions", None)
     add("gamma" in effects, "gamma", "person gamma_testlet", REAL, "testlet effect on ability", None)
     add("lambda" in effects, "lambda", "person lambda_testlet", REAL, "testlet effect on speed", None)
