@@ -1,7 +1,7 @@
 # The MTM-RG with rapid guesses, broken in one way at a time. See docs/departures.md.
 title: Models and effort-moderated scoring on data that break them
 seed: 2001
-replications: 8
+replications: 6
 
 persons: 400
 test:

@@ -13,6 +13,7 @@ from irt_rg.config.study_design import Design, PlantedDesign
 from irt_rg.data.dataset import MISSING, Dataset
 from irt_rg.errors import InputError
 from irt_rg.model.behaviours import GUESS
+from irt_rg.model.completion import completed_model
 from irt_rg.model.forms import with_form_means
 from irt_rg.model.generate import LONGEST, draw_data
 from irt_rg.model.likelihood import behaviour_log_priors
@@ -44,7 +45,9 @@ class Replication:
         """`settings` bound to these data."""
         if settings.times and self.data.seconds is None:
             raise InputError("The model needs response times, and the data have none.")
-        return build_model(*with_form_means(self.data, self.with_population(settings)))
+        if self.one_population:  # a design's data have no terms but those that it names
+            return build_model(*with_form_means(self.data, self.with_population(settings)))
+        return completed_model(self.data, settings)
 
     def with_population(self, settings: ModelSettings) -> ModelSettings:
         is_one = self.one_population and settings.population == "auto"
