@@ -44,6 +44,7 @@ nav:
       - papers.md
       - terao.md
       - extension-studies.md
+      - departures.md
       - pi-prior.md
       - speededness.md
       - benchmarks.md
