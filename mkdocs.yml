@@ -36,6 +36,7 @@ nav:
       - score.md
       - lltm.md
       - studies.md
+      - own-studies.md
       - jags.md
       - native.md
       - integration.md
