@@ -11,6 +11,7 @@ from irt_rg.config.model import ModelSettings
 from irt_rg.data.load import load_dataset
 from irt_rg.errors import InputError
 from irt_rg.model.checks import check_model, share_explained
+from irt_rg.model.completion import completed_model
 from irt_rg.model.specification import build_model
 
 
@@ -102,3 +103,12 @@ def test_the_trial_of_mars_ib_is_confounded_with_the_item(real_data):
     raw = pd.read_csv(real_data / "mars_ib" / "data.csv").dropna(subset="accuracy")
     share = raw.groupby("item_id")["trial"].transform("mean").var() / raw["trial"].var()
     assert f"the item explains {share:.0%}" in warning
+
+
+def test_the_default_finds_no_guesses_where_no_time_could_show_them():
+    data = simulate(30, [(3,), (3,)], name="tm-rt").model.data
+    model = completed_model(data, ModelSettings())
+    assert not model.guesses
+    assert any("rapid guesses cannot be seen" in warning for warning in check_model(model))
+    assert completed_model(data, ModelSettings(name="mtm-rg")).guesses
+    assert completed_model(simulate(30).model.data, ModelSettings()).guesses

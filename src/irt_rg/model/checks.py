@@ -9,6 +9,7 @@ from irt_rg.config.model import DEFAULT_MODEL, FEATURE_SETTINGS
 from irt_rg.data.dataset import MISSING
 from irt_rg.data.names import Names
 from irt_rg.errors import InputError
+from irt_rg.model.completion import has_own_times
 from irt_rg.model.linking import check_linking
 from irt_rg.model.rank import spans_constant, spans_groups
 from irt_rg.model.specification import Model
@@ -146,6 +147,11 @@ def _switch_warnings(model: Model) -> list[str]:
         warnings.append("One testlet holds every item, so only the priors separate its effect from ability.")
     if model.guesses and settings.times and not test.has_own_page.any():
         warnings.append("No item has a time of its own, so guessing is inferred from the responses only.")
+    if settings.rapid and not has_own_times(model.data, settings):
+        warnings.append(
+            "No item has a time of its own, so rapid guesses cannot be seen, and every answer counts as a "
+            "solution. To infer guessing from the responses only, use `--model mtm-rg` or `no-rt`."
+        )
     if not settings.intercept and all(spans_constant(r.design.matrix) for r in model.regressions.values()):
         warnings.append(
             "`model.intercept: false` changes nothing here. To drop a formula's intercept, write `~ 0 + ...`."

@@ -202,9 +202,7 @@ def _model_sentences(model: Model) -> list[str]:
     if settings.guessing == "both":
         sentences.append("A person's term in its logit, zeta, was jointly normal with their other traits.")
     if covariates := model.guess_covariates:
-        sentences.append(
-            f"The logit of guessing was regressed on {listed(covariates.names, 12)}, centred (delta)."
-        )
+        sentences.append(f"The logit of pi was regressed on {listed(covariates.names, 12)}, centred (delta).")
     for target, regression in model.regressions.items():
         residual = (
             f"with a normal residual ({regression.residual_sd})"
