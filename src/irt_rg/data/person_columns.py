@@ -21,7 +21,7 @@ class PersonColumns:
     def __init__(self, data: Dataset, source: Source | None, labels: list[str]) -> None:
         """`labels` are the columns that name things, so that 01 is not 1."""
         self.persons = list(data.persons)
-        self.tables: list[tuple[Table, NDArray]] = []
+        self.tables: list[tuple[Table, NDArray]] = []  # each with the person of every row, or -1
         if source is not None:
             reading = data.reading.get("data", {})
             settings = DataSettings(**{key: reading[key] for key in reading.keys() & {"encoding", "decimal"}})

@@ -14,7 +14,7 @@ def groups_figure(table: pd.DataFrame, by: str, scaled: bool) -> Figure:
     """A row for each group, or for the largest ones. Lines are 95% intervals."""
     title = short_label(by, 40) + (f" (the {MOST_DRAWN} largest groups)" if len(table) > MOST_DRAWN else "")
     table = table.nlargest(MOST_DRAWN, "persons").sort_index()
-    rows, has_shares = np.arange(len(table)), table["disengaged"].notna().any()
+    rows, has_shares = np.arange(len(table)), bool(table["disengaged"].notna().any())
     figure = new_figure(7.5, 1.5 + 0.24 * max(len(table), 3))
     all_axes = figure.subplots(1, 1 + has_shares, sharey=True, squeeze=False)[0]
     first, means = all_axes[0], all_axes[-1]

@@ -86,7 +86,7 @@ def _conclusions(gaps: pd.DataFrame, digits: int) -> list[str]:
     line = f"Gaps whose 95% interval leaves out 0: {clear('unadjusted')} unadjusted"
     if gaps["adjustment"].isna().all():
         return [f"{line}."]
-    most = gaps.loc[gaps["adjustment"].abs().idxmax()]
+    most = gaps.iloc[int(gaps["adjustment"].abs().argmax())]
     return [
         f"{line}, and {clear('mean')} adjusted.",
         f"The adjustment moves the gap of {quoted(most['group'])} from {quoted(most['reference'])}"

@@ -59,7 +59,7 @@ class Sample:
 
     names: tuple[str, ...]
     group: NDArray[np.intp]
-    weight: NDArray[np.float64]
+    weight: NDArray
     cluster: NDArray[np.intp]  # without clusters, each person is one
     replicates: NDArray[np.float64] | None = None  # persons x replicates
     factor: float = 1.0  # of the replicates' squared deviations

@@ -60,8 +60,8 @@ def group_tables(
     scorings = _scorings(posterior, settings, is_trusted)
     points, abilities = 256 if model.n_persons <= MANY_PERSONS else 64, {}
     for key, (own, draws) in scorings.items():
-        found = weighted_traits(own, draws, points, settings.seed)
-        abilities[key] = _ability(sample.without(own.filtered), found)
+        traits = weighted_traits(own, draws, points, settings.seed)
+        abilities[key] = _ability(sample.without(own.filtered), traits)
         advance(len(abilities), len(scorings) + 1)
     main, plain = ("model", ""), ("unadjusted", "") if ("unadjusted", "") in scorings else ("model", "")
     calibration = _calibration_covariance(scorings[plain][0], posterior, sample, settings.seed)
@@ -87,7 +87,8 @@ def group_tables(
         estimates = {name: share(main, name, among) for name in SHARES}
         estimates |= {"mean": adjusted, "unadjusted": unadjusted}
         estimates["adjustment"] = adjusted - unadjusted if adjusted and plain != main else None
-        blank, table = unadjusted.scaled(np.nan), {}
+        blank = unadjusted.scaled(np.nan)
+        table: dict[str, NDArray] = {}
         for name, found in estimates.items():
             table |= (found or blank).columns(name, pairs, interval=name not in SHARES)
         return table
@@ -101,7 +102,7 @@ def group_tables(
     methods = []
     for key, (own, _) in scorings.items():
         found, disengaged = mean(key, sample), share(key, "disengaged", sample)
-        about = {
+        about: dict[str, object] = {
             "method": key[0],
             "threshold": key[1],
             "group": names,

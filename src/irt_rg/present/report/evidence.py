@@ -137,8 +137,8 @@ class Evidence:
             "person_fit": self.misfit[1],
         }
         if self.posterior.converged and other_methods(model):
-            shares = {"class_share": self.extent.by_person} if model.guesses else {}
-            tables["score_effect"] = self.score_effect.assign(**shares)
+            extra = {"class_share": self.extent.by_person} if model.guesses else {}
+            tables["score_effect"] = self.score_effect.assign(**extra)
         if self.is_guessing:
             for by, rows in (("item", self.extent.items), ("position", self.extent.positions)):
                 tables[f"guessing_by_{by}"] = rows.reset_index(names=by)
