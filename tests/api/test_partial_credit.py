@@ -1,6 +1,7 @@
 """The three-category responses of the verbal aggression data, against marginal ML in R."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import logsumexp, softmax
 
@@ -80,3 +81,14 @@ def test_the_generalised_model_is_that_of_mirt(real_data):
     assert_near(draws["a"] / draws["a"].mean(axis=1, keepdims=True), a / a.mean())
     assert_near(draws["a"] * draws["b"], a * b)
     assert_near(draws["a"] * draws["step"], a * step)
+
+
+@pytest.mark.filterwarnings("ignore::irt_rg.ConvergenceWarning")
+def test_a_fit_with_steps_is_saved_and_loaded(tmp_path):
+    scores = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (40, 4))).add_prefix("q")
+    short = {"engine": "native", "iterations": 20, "burn_in": 20, "workers": 1, "quiet": True}
+    config = {"data": {"partial_credit": True}, "model": {"name": "rasch"}}
+    fit = irt_rg.fit(config, responses=scores, out=tmp_path / "fit", **short)
+    np.testing.assert_array_equal(
+        irt_rg.load(fit.folder).posterior.draws["step"], fit.posterior.draws["step"]
+    )

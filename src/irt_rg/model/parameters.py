@@ -79,7 +79,7 @@ def parameters(model: Model) -> dict[str, Parameter]:
         return None if name in explained or (name == "a" and model.pools_slopes) else name
 
     add(True, "b", "item", REAL, "difficulty", own("b"))
-    add(bool(model.has_step.any()), "step", "step", REAL, "a step's difficulty, less its item's b")
+    add(bool(model.has_step.any()), "step", "item_step", REAL, "a step's difficulty, less its item's b")
     add(bool(settings.discrimination), "a", "item", POSITIVE, "discrimination", own("a"))
     add(model.pools_slopes, "sd_a", "", POSITIVE, "SD of log a")
     rapid = "rapid responses" if model.has_skips or quick else "guesses"
@@ -149,7 +149,7 @@ def coordinates(model: Model) -> dict[str, tuple[str, ...]]:
     test = model.test
     labels = {"person": model.data.persons, "item": test.items, "page": test.pages}
     if model.has_step.any():
-        labels["step"] = tuple(f"{test.items[j]}:{k + 1}" for j, k in np.argwhere(model.has_step))
+        labels["item_step"] = tuple(f"{test.items[j]}:{k + 1}" for j, k in np.argwhere(model.has_step))
     labels |= {f"{name}_testlet": effect.testlets for name, effect in model.testlet_effects.items()}
     labels |= {_feature_dim(name): regression.design.names for name, regression in model.regressions.items()}
     if model.person_covariates:
