@@ -83,7 +83,7 @@ def summarise(rows: pd.DataFrame) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=50)
+    parser.add_argument("--replications", type=int, default=42)
     parser.add_argument("--persons", type=int, default=600)
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
     parser.add_argument("--out", help="A CSV file for every estimate.")
