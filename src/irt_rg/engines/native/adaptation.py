@@ -9,7 +9,7 @@ from irt_rg.engines.native.graph import LOG_SPREAD, NORMAL
 from irt_rg.engines.native.graph_kernels import add_evidence, log_spread_slope
 from irt_rg.engines.native.hmc import Outcome, Tuning
 from irt_rg.engines.native.metric import diagonal_scale, low_rank_correction
-from irt_rg.engines.native.target import Walker
+from irt_rg.engines.native.target import Target, Walker
 from irt_rg.engines.native.trajectory import Metric
 
 TARGET_ACCEPTANCE = 0.82
@@ -20,6 +20,7 @@ DURATION = 2.5  # of a trajectory, in marginal SDs of the slowest item or popula
 MAX_DURATION = 12.0
 MAX_STEP = 2.0
 STEIN_SHARE = 0.3
+DAMPING = 0.55
 
 
 def initial_tuning(walker: Walker) -> Tuning:
@@ -43,6 +44,7 @@ class Adaptation:
     def __init__(self, walker: Walker, burn_in: int) -> None:
         self._walker = walker
         self._burn_in = burn_in
+        self._damping = _damping(walker.target)
         self._window_ends = [round(share * burn_in) for share in WINDOW_ENDS]
         self.memory: dict[str, NDArray] = {
             "counts": np.zeros(3, np.int64),  # iterations in all, iterations in this window, and draws in it
@@ -93,24 +95,37 @@ class Adaptation:
         means = memory["moments"] / n_draws
         spread, curvature = np.maximum(means[:, 1] - means[:, 0] ** 2, 1e-20)
         trust = n_draws / (n_draws + 2)
-        scale = tuning.metric.scale ** (1 - trust) * diagonal_scale(spread, curvature) ** trust
+        before = tuning.metric.scale / self._damping
+        scale = before ** (1 - trust) * diagonal_scale(spread, curvature) ** trust
         # Along a straight tail the gradient does not vary, and the estimate would be boundless.
-        scale = np.minimum(scale, np.maximum(2 * tuning.metric.scale, np.sqrt(spread)))
+        scale = np.minimum(scale, np.maximum(2 * before, np.sqrt(spread)))
 
         shared = memory["shared"][:, :n_draws].astype(float)
         draws, gradients = shared - shared.mean(axis=1, keepdims=True)
         shared_scale = scale[: draws.shape[1]]
-        tuning.metric = _metric(scale, *low_rank_correction(draws / shared_scale, gradients * shared_scale))
+        correction = low_rank_correction(draws / shared_scale, gradients * shared_scale)
         slowest = max(1.0, (draws / shared_scale).std(axis=0).max())
         tuning.duration = min(DURATION * float(slowest), MAX_DURATION)
 
         if not is_last:
-            _recentre(
-                self._walker, *_normal_likelihoods(memory["evidence"] / n_draws), memory["log_sds"] / n_draws
-            )
+            likelihoods = _normal_likelihoods(memory["evidence"] / n_draws)
+            scale = scale * _recentre(self._walker, *likelihoods, memory["log_sds"] / n_draws)
+        tuning.metric = _metric(scale * self._damping, *correction)
         memory["counts"][1:] = 0
         for name in ("moments", "evidence", "log_sds", "log_steps"):
             memory[name][:] = 0
+
+
+def _damping(target: Target) -> NDArray[np.float32]:
+    """Slower moves for the speeds in testlets, where times are skewed.
+
+    The curvature of such a density jumps at its mode, and a speed that rests on a few times would have to
+    cross that jump in short steps, which would hold back everything else.
+    """
+    damping = np.ones(target.dimension, np.float32)
+    for testlet in target.hierarchy.in_testlet.get("lambda", []) if target.model.time_shape else ():
+        damping[target.node_of(testlet.run)["position"] :][: testlet.run.size] = DAMPING
+    return damping
 
 
 def _metric(*parts: NDArray) -> Metric:
@@ -130,12 +145,15 @@ def _normal_likelihoods(means: NDArray) -> tuple[NDArray, NDArray]:
     return information, slope + information * x
 
 
-def _recentre(walker: Walker, information: NDArray, slope_at_zero: NDArray, log_sds: NDArray) -> None:
-    centring = walker.centring
-    centring.log_sd[:] = log_sds
-    for node, log_sd in zip(walker.target.graph.nodes, log_sds, strict=True):
+def _recentre(walker: Walker, information: NDArray, slope_at_zero: NDArray, log_sds: NDArray) -> NDArray:
+    """Gives the factor by which this widens each coordinate, since the usual SDs are the unit of positions."""
+    centring, widening = walker.centring, np.ones(len(information))
+    for node, before, log_sd in zip(walker.target.graph.nodes, centring.log_sd, log_sds, strict=True):
         if node["kind"] == NORMAL:
             own, prior = slice(node["position"], node["position"] + node["size"]), math.exp(-2 * log_sd)
+            widening[own] = (1 + centring.power[own] * math.expm1(2 * (before - log_sd))) ** -0.5
             variance = 1 / (prior + information[own])
             centring.power[own], centring.offset[own] = prior * variance, slope_at_zero[own] * variance
+    centring.log_sd[:] = log_sds
     walker.relink(walker.current)
+    return widening
