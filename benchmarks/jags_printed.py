@@ -25,7 +25,7 @@ def sample_printed(model: Model, burn_in: int, iterations: int, seed: int = 1) -
     """
     import pyjags
 
-    printed = ModelSettings(priors=FLAT_PI | {"var_gamma": model.priors.var_gamma})
+    printed = ModelSettings(name="mtm-rg", priors=FLAT_PI | {"var_gamma": model.priors.var_gamma})
     if model.settings != printed or len(model.testlet_effects) < 2:
         raise ValueError("the printed model is the MTM-RG with both testlet effects and a flat prior of pi")
     inits = _inits(model, seed) | {".RNG.name": "base::Mersenne-Twister", ".RNG.seed": seed}

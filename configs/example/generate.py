@@ -35,7 +35,7 @@ def blank_model() -> Model:
         tuple(NAMES), tuple(pages), ("passage", "chart"), item_page, item_testlet, np.full(12, 4.0)
     )
     scores, seconds = np.zeros((len(PERSONS), 12), np.int8), np.ones((len(PERSONS), len(pages)))
-    return build_model(Dataset(PERSONS, test, scores, seconds), ModelSettings())
+    return build_model(Dataset(PERSONS, test, scores, seconds), ModelSettings(name="mtm-rg"))
 
 
 def population(rng: np.random.Generator) -> Values:

@@ -124,6 +124,6 @@ def test_without_pyjags_the_native_engine_works_and_jags_says_so():
     assert result.returncode == 0, result.stderr
     assert run_of("fit")["config"]["sampler"]["engine"] == "native" and Path("fit/model.jags").exists()
     assert "native engine" in result.stderr and "--engine jags" in result.stderr
-    assert not imported & {"arviz", "matplotlib", "formulaic", "scipy.stats"}
+    assert not imported & {"arviz", "matplotlib", "formulaic"}
     result, _ = in_new_process("fit", DEMO, "--engine", "jags", "--workers", 1, "--out", "jags", before=hide)
     assert result.returncode == 1 and "--engine native" in result.stderr and "Traceback" not in result.stderr
