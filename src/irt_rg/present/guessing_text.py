@@ -11,6 +11,7 @@ from irt_rg.analysis.guessing.check import (
 )
 from irt_rg.analysis.guessing.extent import guess_extent
 from irt_rg.config.model import Threshold
+from irt_rg.model.behaviours import WIDEST
 from irt_rg.model.specification import Model
 from irt_rg.model.thresholds import FIXED_SECONDS, METHODS, UNKNOWN
 from irt_rg.results.result import Posterior
@@ -24,6 +25,7 @@ REASONS = {
     "not fast": "the model's guessing class is not fast",
     "slow members": "the model's guessing class holds slow responses",
     "too few": "there are too few responses to judge",
+    "scattered": "the times of the guesses vary too much for this model to find them all",
     "not at chance": "the model's guessing class is not at chance",
     "times misfit": "the model does not fit the times where guesses and solutions overlap",
 }
@@ -40,6 +42,7 @@ _NEXT_IF_RAPID = {
     "misses guessers": "Next: raise `model.rapid_seconds` to the typical time of those responses or, if "
     "they are taken for quick solutions, set `model.quick_solutions: false`.",
     "times misfit": "Next: fit again with `model.time_family: heavy-tailed`.",
+    "scattered": "Next: fit `--model mtm-rg`, whose guesses may take any time.",
     "not fast": _SHORTER,
     "slow members": _SHORTER,
     "not at chance": "Next: run `irt-rg check` for wrong keys, and confirm `test.options`. If both are "
@@ -128,6 +131,8 @@ def grounds(found: GuessClass) -> str:
     if found.verdict == "slow members":
         share = percent(found.slow_share)
         return f"It takes {share} of all responses for guesses, though they were slower than most solutions."
+    if found.verdict == "scattered":
+        return f"Their log times have an SD of {found.scatter:.1f}, where the model allows {WIDEST:g}."
     if marked is None:
         return f"The times mark none of {found.checked:,} responses as a guess." if found.checked else ""
     text = (

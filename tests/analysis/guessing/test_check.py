@@ -8,6 +8,9 @@ from known_posterior import known_posterior, with_data
 
 import irt_rg
 from irt_rg.analysis.guessing.check import _without_own_score, assess_guessing, class_accuracy
+from irt_rg.config.model import ModelSettings
+from irt_rg.config.sampler import SamplerSettings
+from irt_rg.engines.sampling.run import sample
 from irt_rg.model.likelihood import behaviour_probabilities
 from irt_rg.model.specification import build_model
 
@@ -75,6 +78,14 @@ def test_a_class_off_chance_gets_no_rate(options, accuracy):
 def test_a_slow_class_gets_no_rate(truth):
     found = assess(simulate(600, SINGLES, truth=truth))
     assert (found.verdict, found.rate) == ("not fast", None)
+
+
+def test_guesses_that_scatter_past_the_rapid_class_get_no_rate():
+    """The default model finds the fast third of the papers' guesses, which is no rate."""
+    data = simulate(400, SINGLES, seed=7, truth={"pi": 0.08, "beta0": 2.0, "alpha0": 0.5}).model.data
+    posterior = sample(build_model(data, ModelSettings()), SamplerSettings(workers=1, chains=2, min_ess=50))
+    assert posterior.guess_probability.mean() < 0.05
+    assert (assess_guessing(posterior).verdict, assess_guessing(posterior).rate) == ("scattered", None)
 
 
 def test_an_empty_class_on_enough_data_is_a_small_rate():

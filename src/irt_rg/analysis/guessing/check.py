@@ -24,6 +24,7 @@ from irt_rg.analysis.draws import (
     with_each_score,
 )
 from irt_rg.analysis.guessing.extent import guess_extent, rated_cells
+from irt_rg.model.behaviours import WIDEST
 from irt_rg.model.generate import draw_data
 from irt_rg.model.grouped import group_mean
 from irt_rg.model.likelihood import solution_times
@@ -42,6 +43,7 @@ type Verdict = Literal[
     "not fast",
     "slow members",
     "too few",
+    "scattered",
     "not at chance",
     "times misfit",
 ]
@@ -54,6 +56,7 @@ FAST_RATIO = 0.25  # outside the class, a time is fast below this share of the u
 CHANCE_MARGIN, CHANCE_ERRORS = 0.05, 2.5  # an accuracy is off chance if it is beyond both of these
 SOLVING_GAIN = 0.25  # by how much solutions typically beat chance
 MOST_SLOW, MOST_OVERLAP = 0.0025, 0.004  # shares of the responses that may rest on the shape of the times
+MOST_SCATTER = 1.5 * WIDEST  # the SD of the log times in a class that is rapid by definition
 VERY_FAST = 3.0  # seconds; the field's fixed threshold, for a look at the data that needs no model
 CANDIDATE = 0.15  # a cell below this cannot be lifted to a half by leaving out one score
 DRAWS, REPLICATES, MISFIT_LEVEL = 60, 10, 0.001
@@ -115,6 +118,7 @@ class GuessClass:
     missed: Missed | None = None
     very_fast: Answers | None = None  # under VERY_FAST seconds, in the class or not
     slow_share: float = 0.0  # in the class, but slower than the usual solution
+    scatter: float = 0.0  # the SD of the class's log times
     overlap: float = 0.0  # the mean of P(guess) (1 - P(guess))
     untimed_items: int = 0
     untimed_share: float | None = None  # in the class on the other items: from responses only
@@ -171,6 +175,7 @@ def assess_guessing(posterior: Posterior) -> GuessClass | None:
             missed=_missed(posterior, scored & timed, usual),
             very_fast=_answers(model, checkable & (seconds < VERY_FAST)),
             slow_share=float(probability[checkable & (seconds > usual)].sum() / rated),
+            scatter=_scatter(cells.log_time[checkable], probability[checkable]),
             overlap=float((probability * (1 - probability))[scored & timed].sum() / rated),
         )
     return replace(found, verdict=_judge(found, posterior))
@@ -219,9 +224,16 @@ def _judge_members(found: GuessClass, posterior: Posterior) -> Verdict:
         return "slow members"
     if marked is None or marked.count < FEWEST_MARKED:
         return "too few"
+    if posterior.model.settings.rapid and found.scatter > MOST_SCATTER:
+        return "scattered"  # such guesses reach far into the solutions' times, where the class cannot follow
     if not found.chance_range[0] <= marked.class_accuracy <= found.chance_range[1]:
         return "not at chance"
     return "times misfit" if misfit else "guessing"
+
+
+def _scatter(log_time: NDArray, weight: NDArray) -> float:
+    weight = weight + 1e-12
+    return float(np.average((log_time - np.average(log_time, weights=weight)) ** 2, weights=weight) ** 0.5)
 
 
 def class_accuracy(score: NDArray, guess: NDArray, solved: NDArray, person: NDArray) -> tuple[float, float]:
