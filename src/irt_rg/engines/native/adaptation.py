@@ -146,7 +146,7 @@ def _normal_likelihoods(means: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def _recentre(walker: Walker, information: NDArray, slope_at_zero: NDArray, log_sds: NDArray) -> NDArray:
-    """Gives the factor by which this widens each coordinate, since the usual SDs are the unit of positions."""
+    """Gives the factor by which this widens each coordinate, as the usual SDs set the positions' unit."""
     centring, widening = walker.centring, np.ones(len(information))
     for node, before, log_sd in zip(walker.target.graph.nodes, centring.log_sd, log_sds, strict=True):
         if node["kind"] == NORMAL:
