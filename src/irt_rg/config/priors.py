@@ -110,7 +110,7 @@ class Priors(Settings):
     mu_pi: NormalPrior = _normal(mean=-4, sd=2)
     sd_pi: NormalPrior = _normal(sd=0.5)
     untimed_pi_sd: PositiveFloat | Literal["pooled"] = 0.3  # pooled: sd_pi, up to `widest_untimed`
-    mu_quick: NormalPrior = _normal(mean=-4, sd=3)
+    mu_quick: NormalPrior = _normal(mean=-9, sd=5)
     sd_quick: NormalPrior = _normal(sd=0.5)
     p_skip: BetaPrior = BetaPrior(beta=(1, 1))
     p_omit: BetaPrior = BetaPrior(beta=(1, 9))

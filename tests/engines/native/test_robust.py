@@ -55,9 +55,9 @@ def broken_test(kind, seed):
 @pytest.mark.parametrize(
     ("kind", "seed"),
     [
-        pytest.param(kind, seed, marks=() if kind in QUICK_KINDS and seed == 101 else pytest.mark.slow)
+        pytest.param(kind, seed, marks=() if kind in QUICK_KINDS and seed == 201 else pytest.mark.slow)
         for kind in KINDS
-        for seed in (101, 102, 103)
+        for seed in (201, 202, 203)
     ],
 )
 def test_the_rate_is_right(kind, seed):

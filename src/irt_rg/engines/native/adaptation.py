@@ -19,7 +19,6 @@ WINDOW_ENDS = (0.05, 0.12, 0.22, 0.4, 0.85)
 DURATION = 2.5  # of a trajectory, in marginal SDs of the slowest item or population parameter
 MAX_DURATION = 12.0
 MAX_STEP = 2.0
-STEIN_SHARE = 0.3
 DAMPING = 0.55
 
 
@@ -136,12 +135,11 @@ def _normal_likelihoods(means: NDArray) -> tuple[NDArray, NDArray]:
     """For each element, the curvature, and the slope at 0, of a normal likelihood like what it is told.
 
     Regressing the slope on the place finds a normal one exactly from a few draws. Where others' moves blur
-    that, Stein's identity (the mean curvature is the mean of the slope times the whole slope) is a floor.
+    that, the slope's variance, which is at most the curvature, gives a floor.
     """
-    x, slope, square, product, by_stein = means
-
-    regressed = (x * slope - product) / np.maximum(square - x * x, 1e-12)
-    information = np.maximum(np.maximum(regressed, STEIN_SHARE * by_stein), 0)
+    x, slope, x_square, product, slope_square = means
+    regressed = (x * slope - product) / np.maximum(x_square - x * x, 1e-12)
+    information = np.maximum(regressed, np.maximum(slope_square - slope * slope, 0) / 3)
     return information, slope + information * x
 
 

@@ -165,9 +165,9 @@ def pull_back(
 
 @kernel
 def add_evidence(graph: Graph, centring: Centring, state: State, gradient: NDArray, out: NDArray) -> None:
-    """For each normal element, add to five sums of its place x, the slope s from below, and the whole slope.
+    """For each normal element, add to the sums of x, s, x x, x s and s s.
 
-    They are of x, s, x x, x s, and s times the whole slope. x is the element's value plus its anchor.
+    x is the element's value plus its anchor, and s the slope in it of all but its own prior.
     """
     for n in range(len(graph.nodes)):
         node = graph.nodes[n]
@@ -177,7 +177,7 @@ def add_evidence(graph: Graph, centring: Centring, state: State, gradient: NDArr
             at, x = node.position + k, np.float64(state.values[node.start + k] + anchor)
             whole = gradient[at] * np.sqrt(_inverse_square_stretch(power[k], ratio))
             slope = np.float64(whole + state.deviations[at] * precision)
-            for row, term in enumerate((x, slope, x * x, x * slope, slope * whole)):
+            for row, term in enumerate((x, slope, x * x, x * slope, slope * slope)):
                 out[row, at] += term
 
 
