@@ -42,6 +42,7 @@ nav:
       - integration.md
       - api.md
   - Validation:
+      - robust.md
       - papers.md
       - terao.md
       - extension-studies.md
