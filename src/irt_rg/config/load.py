@@ -32,9 +32,11 @@ def load_config(
     """
     name, folder = "settings", folder or Path()
     if isinstance(source, FitConfig):
-        # The model is spelled out, as a saved config has it: its preset's switches count as set.
+        # A named model is spelled out, as a saved config has it: its preset's switches count as set.
         model = source.model.model_dump(mode="json", exclude_none=True)
-        source = source.model_dump(exclude_unset=True) | {"model": model}
+        source = source.model_dump(exclude_unset=True)
+        if "model" in source:
+            source["model"] = model
     elif isinstance(source, str | PathLike):
         name, folder = str(source), Path(source).parent
         source = read_yaml(name)
