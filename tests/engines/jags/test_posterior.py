@@ -50,7 +50,8 @@ def test_agrees_with_the_model_as_printed(jags, monkeypatch, persons, layout, it
 @pytest.mark.parametrize("name", PAPERS_PRESETS)
 def test_recovers_simulated_parameters(jags, name, persons, iterations):
     simulated = simulate(persons, missing=0.1, name=name, features="matrix" if name == "lltm" else None)
-    draws = run_chains(simulated.model, iterations=iterations)
+    # Without times, JAGS takes about 200 iterations per effective draw of the rates, whose SD is needed here.
+    draws = run_chains(simulated.model, iterations=iterations * (20 if name == "no-rt" else 1))
     errors = []
     for parameter, values in without_persons(simulated.model, draws).items():
         # On these scales the posteriors are near normal, so that an error in posterior SDs is a z score.

@@ -76,8 +76,9 @@ def test_an_untimed_item_that_does_not_discriminate_keeps_its_difficulty():
     """The flat prior calls such an item mostly guessing. By default it is as hard as with no guessing."""
     slopes = np.where(np.arange(12) == 7, 0.05, 1.2)
     data = simulate(600, discrimination=True, options=2, truth={"pi": 1e-12, "a": slopes}).model.data
+    # The rate has a long tail, so its mean needs the default number of effective draws.
     flat, default, no_guessing = (
-        sample(build_model(data, ModelSettings(**{"name": "mtm-rg"} | settings)), QUICK).stacked()
+        sample(build_model(data, ModelSettings(**{"name": "mtm-rg"} | settings)), DEFAULTS).stacked()
         for settings in ({"priors": FLAT_PI}, {}, {"name": "tm-rt"})
     )
     assert flat["pi"][:, 7].mean() > 0.5
