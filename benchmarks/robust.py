@@ -17,7 +17,7 @@ from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
 from irt_rg.engines.sampling.run import sample
 from irt_rg.model.specification import build_model
-from irt_rg.model.thresholds import nt10, own_times
+from irt_rg.model.thresholds import effort, own_times, rapid_flags, thresholds_by
 
 REAL = ("ravens", "pisa2015_block6", "mars_ib", "pisa2015")
 LAYOUT = [(1,)] * 8 + [(1,) * 4] * 2 + [(4,)] * 2  # 16 items with a time of their own, and 8 without
@@ -46,13 +46,12 @@ def separation(fit):
     data = fit.posterior.model.data
     checks = pd.read_csv(fit.config.data.responses, dtype=str).groupby("id")["qc"].first()
     failed, times = checks[list(data.persons)].to_numpy() == "failed", own_times(data)
-    rapid = times < [nt10(column[~np.isnan(column)]) for column in times.T]
     efforts = {
         "robust-rg": fit.persons["effort"],
-        "NT10": 1 - rapid.sum(axis=1) / np.isfinite(times).sum(axis=1),
+        "NT10": effort(rapid_flags(times, thresholds_by(data, "nt10").seconds)),
     }
-    for method, effort in efforts.items():
-        pairs = mannwhitneyu(effort[~failed], effort[failed]).statistic
+    for method, values in efforts.items():
+        pairs = mannwhitneyu(values[~failed], values[failed]).statistic
         print(f"AUC of effort by {method}: {pairs / failed.sum() / (~failed).sum():.3f}")
 
 

@@ -89,7 +89,7 @@ def variance_prior(model, name, variance):
         return stats.norm.logpdf(np.log(variance) / 2, spread.mean, spread.scale)
     if spread := model.priors.spread(name):
         return (stats.norm.logpdf(variance**0.5, spread.mean, spread.scale) + np.log(variance) / 2).sum()
-    prior = model.priors.inverse_gamma(name)
+    prior = getattr(model.priors, name).inverse_gamma
     return (stats.invgamma.logpdf(variance, prior.shape, scale=prior.scale) + np.log(variance)).sum()
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from irt_rg.analysis.guessing.extent import share_table
+from irt_rg.analysis.guessing.extent import add_effort_interval, share_table
 from irt_rg.config.integration import ScoreSettings
 from irt_rg.data.dataset import NONE
 from irt_rg.integrate.batch import Batch, Calibration, Normals, Weights
@@ -64,9 +64,7 @@ def score_persons(
     if model.guesses:
         mean, square = scorer.count.T
         responses = np.bincount(model.cells.person[counted_cells(model)], minlength=model.n_persons)
-        disengaged = share_table(mean, square - mean**2, responses)
-        persons["effort_lower"] = np.fmin(1 - disengaged["upper"], persons["effort"])
-        persons["effort_upper"] = np.fmax(1 - disengaged["lower"], persons["effort"])
+        add_effort_interval(persons, share_table(mean, square - mean**2, responses))
     persons = persons.assign(**{f"{name}_mcse": error for name, error in scorer.mcse.items()})
     alone = None
     if scorer.alone is not None:

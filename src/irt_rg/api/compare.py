@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from irt_rg.api.fit import Fit, Folder, load
 from irt_rg.config.integration import CompareSettings
-from irt_rg.config.load import validate
+from irt_rg.config.validation import validate
 from irt_rg.data.spreadsheet import write_csv
 from irt_rg.errors import ConvergenceWarning, InputError
 from irt_rg.model.parameters import coordinates, parameters

@@ -19,8 +19,8 @@ from irt_rg.api.datatree import full_datatree
 from irt_rg.api.fit_run import FitRun
 from irt_rg.api.inputs import ConfigSource, Frames, input_paths, read_settings, settings_by_model
 from irt_rg.config.fit import FitConfig
-from irt_rg.config.load import validate
 from irt_rg.config.sampler import SamplerSettings
+from irt_rg.config.validation import validate
 from irt_rg.data.load import load_dataset
 from irt_rg.engines import ENGINES
 from irt_rg.engines.sampling.state import part

@@ -11,9 +11,9 @@ from irt_rg.api.check import screen_data
 from irt_rg.api.inputs import ConfigSource, Table, input_paths, read_settings
 from irt_rg.config.fit import FitConfig
 from irt_rg.config.formula import fixed_part, formula_columns, grouping_columns
-from irt_rg.config.load import validate
 from irt_rg.config.model import ModelSettings
 from irt_rg.config.sampler import SamplerSettings
+from irt_rg.config.validation import validate
 from irt_rg.data.dataset import Dataset
 from irt_rg.data.load import load_dataset, load_new_items
 from irt_rg.errors import InputError

@@ -8,8 +8,8 @@ from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING
 
-from irt_rg.config.load import validate
 from irt_rg.config.report import ReportSettings
+from irt_rg.config.validation import validate
 from irt_rg.errors import InputError
 from irt_rg.present.progress import show_progress
 from irt_rg.store.folder import staged_folder

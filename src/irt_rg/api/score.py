@@ -16,7 +16,7 @@ from irt_rg.api.fit import Fit, Folder, load
 from irt_rg.api.inputs import ConfigSource, Table, input_paths, read_settings
 from irt_rg.config.data import DATA_PATHS
 from irt_rg.config.integration import ScoreSettings
-from irt_rg.config.load import validate
+from irt_rg.config.validation import validate
 from irt_rg.data.limits import require_memory
 from irt_rg.data.load import load_new_persons
 from irt_rg.data.spreadsheet import write_csv

@@ -15,8 +15,6 @@ from irt_rg.config.yaml_file import read_yaml
 from irt_rg.errors import InputError
 from irt_rg.text import fold, quoted
 
-__all__ = ["load_config", "read_yaml", "validate"]
-
 PATHS = {"data": DATA_PATHS, "test": ("items",), "model": FEATURE_KEYS}
 
 
@@ -33,10 +31,9 @@ def load_config(
     name, folder = "settings", folder or Path()
     if isinstance(source, FitConfig):
         # A named model is spelled out, as a saved config has it: its preset's switches count as set.
-        model = source.model.model_dump(mode="json", exclude_none=True)
-        source = source.model_dump(exclude_unset=True)
+        model, source = source.model, source.model_dump(exclude_unset=True)
         if "model" in source:
-            source["model"] = model
+            source["model"] = model.model_dump(mode="json", exclude_none=True)
     elif isinstance(source, str | PathLike):
         name, folder = str(source), Path(source).parent
         source = read_yaml(name)

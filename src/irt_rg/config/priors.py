@@ -143,7 +143,3 @@ class Priors(Settings):
         """The prior of a variance's square root, if it has that kind."""
         prior = getattr(self, variance, None)
         return prior.normal_sd if isinstance(prior, SpreadPrior) else None
-
-    def inverse_gamma(self, parameter: str) -> InverseGamma:
-        prior: InverseGammaPrior = getattr(self, parameter)
-        return prior.inverse_gamma

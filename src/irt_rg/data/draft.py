@@ -11,7 +11,7 @@ import pandas as pd
 
 from irt_rg.config.fit import FitConfig
 from irt_rg.config.formula import is_formula
-from irt_rg.config.model import PRESETS
+from irt_rg.config.model import DEFAULT_MODEL, PRESETS
 from irt_rg.data.names import naturally_sorted
 from irt_rg.data.spreadsheet import escape, write_csv
 from irt_rg.data.survey import Survey, full_marks, survey, yes_and_no
@@ -211,7 +211,7 @@ class _Draft:
         if "name" in model.model_fields_set:
             name = _Line(f"  name: {model.name}", choices)
         elif len(self.found.times):
-            name = _Line(f"  # name: {type(model)().name}", f"the default, of {choices}")
+            name = _Line(f"  # name: {DEFAULT_MODEL}", f"the default, of {choices}")
         else:
             name = _Line(f"  name: {'lltm' if model.features else 'rasch'}", "no times were found")
         lines = [_Line("model:"), name]

@@ -20,7 +20,6 @@ from irt_rg.data.reader import Reader
 from irt_rg.data.scores import ENOUGH_TO_JUDGE
 from irt_rg.data.table import Source
 from irt_rg.data.times import UNIT_NAMES, find_step, typical_times
-from irt_rg.data.values import code
 from irt_rg.errors import InputError
 from irt_rg.text import listing
 
@@ -114,7 +113,7 @@ def _read(
     data = _on_test(data, calibration, settings, own_limits="time_limit" in changes)
     if by_form:
         data = with_forms(data, forms_of_new_persons(data, calibration))
-    keys = {code(answer) for row in reader.scorer.rows.values() for answer in row["correct"]}
+    keys = reader.scorer.keys()
     # Among a few persons, raw answers that can be 0, 1 or 2 may well be only 0 and 1.
     telling = len(data.persons) >= ENOUGH_TO_JUDGE or not reading.get("zero_is_an_answer")
     if not trust_keys and telling and reader.scorer.seen == {"0", "1"} and keys - {"0", "1"}:

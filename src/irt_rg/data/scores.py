@@ -101,6 +101,10 @@ class Scorer:
             scores[scores >= 0] = np.searchsorted(levels[1:], scores[scores >= 0], side="right")
         return scores[answers.codes]
 
+    def keys(self) -> set[str]:
+        """The answers that earn full credit on any item scored so far."""
+        return {code(answer) for row in self.rows.values() for answer in row["correct"]}
+
     def steps(self) -> NDArray[np.intp] | None:
         """Each scored item's full credit, if any is more than 1."""
         steps = np.array([len(row.get("scores", (0, 1))) - 1 for row in self.rows.values()], np.intp)
@@ -115,7 +119,7 @@ class Scorer:
                 f"{source}: no answer matches its key; the answers are {listing(sorted(self.seen))}. "
                 "Check `data.correct` and the item table's `correct`."
             )
-        keys = {code(answer) for row in self.rows.values() for answer in row["correct"]}
+        keys = self.keys()
         codes = sorted(text for text, items in self._code_like.items() if items > max(2, len(self.rows) / 4))
         if (
             codes := [text for text in codes if text not in keys]

@@ -240,9 +240,8 @@ class Model:
         if self.person_covariates:
             regressed = [trait for trait in self.traits if trait in ("theta", "tau")]
             designs |= {f"effect_{trait}": self.person_covariates.matrix for trait in regressed}
-        if covariates := self.guess_covariates:
-            unit = self.cells.item if self.guesses_by_item else self.cells.person
-            designs["delta"] = covariates.within + covariates.between[unit]
+        if self.guess_covariates:
+            designs["delta"] = self.cell_covariates()
         bases = {
             name: np.linalg.inv(np.linalg.qr(matrix, mode="r")) * np.sqrt(len(matrix))
             if getattr(self.priors, name).standardised
@@ -254,6 +253,13 @@ class Model:
 
             bases["step"] = block_diag(*(helmert(top).T for top in self.test.max_score if top > 1))
         return bases
+
+    def cell_covariates(self) -> NDArray:
+        """Cells x the covariates of guessing, with their parts within and between units put together."""
+        if not (covariates := self.guess_covariates):
+            return np.zeros((len(self.cells.item), 0))
+        unit = self.cells.item if self.guesses_by_item else self.cells.person
+        return covariates.within + covariates.between[unit]
 
     def on_cells(self, chosen: NDArray) -> "Model":
         """With only the `chosen` cells, so that the likelihood costs only as much as they do."""

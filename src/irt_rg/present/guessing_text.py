@@ -5,7 +5,6 @@ import numpy as np
 from irt_rg.analysis.guessing.check import (
     FEWEST_CHECKED,
     FEWEST_MARKED,
-    VERY_FAST,
     GuessClass,
     assess_guessing,
 )
@@ -154,10 +153,10 @@ def grounds(found: GuessClass) -> str:
 def without_model(found: GuessClass) -> str:
     fast = found.very_fast
     if fast is None:
-        return f"No response took under {VERY_FAST:g} s." if found.checked else ""
+        return f"No response took under {FIXED_SECONDS:g} s." if found.checked else ""
     return (
         f"Model aside, {counted(fast.count, 'response')} ({percent(fast.count / found.checked)}) took under "
-        f"{VERY_FAST:g} s: {fast.accuracy:.0%} are right, against {fast.chance:.0%} by chance."
+        f"{FIXED_SECONDS:g} s: {fast.accuracy:.0%} are right, against {fast.chance:.0%} by chance."
     )
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from irt_rg.config.fit import FitConfig
-from irt_rg.config.load import load_config, read_yaml
+from irt_rg.config.load import load_config
 from irt_rg.config.sampler import SamplerSettings
+from irt_rg.config.yaml_file import read_yaml
 from irt_rg.data.export import write_dataset
 from irt_rg.data.load import load_dataset
 from irt_rg.data.spreadsheet import read_csv, write_csv

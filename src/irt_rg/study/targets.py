@@ -87,14 +87,15 @@ def _theta_variance(generator: Model, truth: Values, values: dict[str, Any]) -> 
 
 def _groups(generator: Model, truth: Values, fitted: Model, target: str) -> Values:
     """The true random effects on `target` of the groupings in `fitted`. Those of a needless one are 0."""
-    names = (f"sd_group_{target}", f"group_{target}") if target in fitted.random_effects else ()
+    if target not in fitted.random_effects:
+        return {}
     known, labels, table = labelled(generator, truth), coordinates(fitted), parameters(fitted)
     return {
         name: pd.Series(known.get(name), dtype=float)
         .reindex(labels[table[name].dims[0]])
         .fillna(0)
         .to_numpy()
-        for name in names
+        for name in (f"sd_group_{target}", f"group_{target}")
     }
 
 
@@ -148,11 +149,7 @@ def _guessing(replication: Replication, fitted: Model) -> dict[str, Any]:
 
 
 def _cell_covariates(model: Model, chosen: NDArray[np.bool_]) -> NDArray:
-    cells, covariates = model.cells, model.guess_covariates
-    if not covariates:
-        return np.zeros((chosen.sum(), 0))
-    unit = cells.item if model.guesses_by_item else cells.person
-    return (covariates.between[unit] + covariates.within)[chosen[cells.person, cells.item]]
+    return model.cell_covariates()[chosen[model.cells.person, model.cells.item]]
 
 
 def _features(generator: Model, truth: Values, fitted: Model, values: Values, unit: float) -> dict[str, Any]:

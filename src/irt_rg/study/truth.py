@@ -41,8 +41,8 @@ def draw_truth(model: Model, given: dict[str, Value], item_seeds: Seeds, seeds: 
         for name in names
         if name in table
     }
-    for name in draw_groups(model, values, seeds.stream()):
-        own = seeds if name.removeprefix("group_") in model.traits else item_seeds
+    for target in model.random_effects:
+        name, own = f"group_{target}", seeds if target in model.traits else item_seeds
         values[name] = draw_groups(model, values, own.stream(name))[name]
     values |= _item_parameters(model, values, item_seeds)
     if np.linalg.eigvalsh(trait_covariance(model, values)).min() <= 0:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from irt_rg.analysis.groups.sampling import Sample
+from irt_rg.integrate.batch import Normals
 
 MOST_STEPS, TOLERANCE = 30, 1e-3
 # A shift is held toward 0 as by so many persons, so that it is finite in a group with no guess or no error.
@@ -32,10 +33,9 @@ class GroupPopulation:
 
     def reweigh(self, points: NDArray, weight: NDArray | float = 1.0) -> NDArray:
         """Weights in this population, from those in the fit's."""
-        before = _half_distance(points, self.fitted_covariance)
-        after = _half_distance(
-            points - self.shifts[self.sample.group, :, None].astype(np.float32), self.covariance
-        )
+        fitted = Normals.from_moments(np.zeros(1), self.fitted_covariance)
+        own = Normals.from_moments(self.shifts[self.sample.group, :, None], self.covariance)
+        before, after = fitted.half_squared_distance(points), own.half_squared_distance(points)
         with np.errstate(divide="ignore"):
             return softmax(np.log(weight, dtype=np.float32) + before - after, axis=-1)
 
@@ -80,8 +80,3 @@ def group_population(sample: Sample, points: NDArray, weight: NDArray, fitted: N
             break
     pull = np.einsum("pjk,pk->pj", gain[sample.group], apart) @ unit
     return GroupPopulation(sample, fitted, shifts, covariance, pull)
-
-
-def _half_distance(points: NDArray, covariance: NDArray) -> NDArray:
-    standard = np.linalg.inv(np.linalg.cholesky(covariance)).astype(np.float32) @ points
-    return 0.5 * np.einsum("pkm,pkm->pm", standard, standard)

@@ -23,12 +23,13 @@ from irt_rg.analysis.draws import (
     scores_given_time,
     with_each_score,
 )
-from irt_rg.analysis.guessing.extent import guess_extent, rated_cells
+from irt_rg.analysis.guessing.extent import add_effort_interval, guess_extent, rated_cells
 from irt_rg.model.behaviours import WIDEST
 from irt_rg.model.generate import draw_data
 from irt_rg.model.grouped import group_mean
 from irt_rg.model.likelihood import solution_times
 from irt_rg.model.specification import Model
+from irt_rg.model.thresholds import FIXED_SECONDS
 from irt_rg.model.times import LogNormal
 from irt_rg.results.result import Posterior
 from irt_rg.results.tables import scored_cells
@@ -57,7 +58,6 @@ CHANCE_MARGIN, CHANCE_ERRORS = 0.05, 2.5  # an accuracy is off chance if it is b
 SOLVING_GAIN = 0.25  # by how much solutions typically beat chance
 MOST_SLOW, MOST_OVERLAP = 0.0025, 0.004  # shares of the responses that may rest on the shape of the times
 MOST_SCATTER = 1.5 * WIDEST  # the SD of the log times in a class that is rapid by definition
-VERY_FAST = 3.0  # seconds; the field's fixed threshold, for a look at the data that needs no model
 CANDIDATE = 0.15  # a cell below this cannot be lifted to a half by leaving out one score
 DRAWS, REPLICATES, MISFIT_LEVEL = 60, 10, 0.001
 TIME_BINS = (0.002, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.4, 0.6, 0.75, 0.85, 0.9, 0.95, 0.975, 0.99, 0.998)
@@ -116,7 +116,7 @@ class GuessClass:
     interval: tuple[float, float] = (0.0, 1.0)  # of that share
     marked: Marked | None = None
     missed: Missed | None = None
-    very_fast: Answers | None = None  # under VERY_FAST seconds, in the class or not
+    very_fast: Answers | None = None  # under FIXED_SECONDS, in the class or not
     slow_share: float = 0.0  # in the class, but slower than the usual solution
     scatter: float = 0.0  # the SD of the class's log times
     overlap: float = 0.0  # the mean of P(guess) (1 - P(guess))
@@ -173,7 +173,7 @@ def assess_guessing(posterior: Posterior) -> GuessClass | None:
             interval=(float(guesses["lower"]), float(guesses["upper"])),
             marked=_mark(posterior, checkable, usual),
             missed=_missed(posterior, scored & timed, usual),
-            very_fast=_answers(model, checkable & (seconds < VERY_FAST)),
+            very_fast=_answers(model, checkable & (seconds < FIXED_SECONDS)),
             slow_share=float(probability[checkable & (seconds > usual)].sum() / rated),
             scatter=_scatter(cells.log_time[checkable], probability[checkable]),
             overlap=float((probability * (1 - probability))[scored & timed].sum() / rated),
@@ -191,11 +191,10 @@ def record_guessing(posterior: Posterior) -> None:
     """Add the verdict and any stated shares to `run`, and the interval of effort to `persons`."""
     posterior.run["guessing"] = record = guessing_record(posterior)
     if posterior.model.guesses:
-        extent, persons = guess_extent(posterior), posterior.persons
+        extent = guess_extent(posterior)
         if record["rate"] is not None:
             posterior.run["behaviours"] = extent.test.drop("guesses").to_dict("index")
-        persons["effort_lower"] = np.fmin(1 - extent.persons["upper"].to_numpy(), persons["effort"])
-        persons["effort_upper"] = np.fmax(1 - extent.persons["lower"].to_numpy(), persons["effort"])
+        add_effort_interval(posterior.persons, extent.persons)
 
 
 def _judge(found: GuessClass, posterior: Posterior) -> Verdict:

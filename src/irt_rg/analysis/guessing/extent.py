@@ -94,6 +94,12 @@ def share_table(total: NDArray, variance: NDArray, count: NDArray) -> pd.DataFra
     return pd.DataFrame({"responses": count} | columns)
 
 
+def add_effort_interval(persons: pd.DataFrame, disengaged: pd.DataFrame) -> None:
+    """From the `share_table` of the persons' disengaged responses."""
+    persons["effort_lower"] = np.fmin(1 - disengaged["upper"].to_numpy(), persons["effort"])
+    persons["effort_upper"] = np.fmax(1 - disengaged["lower"].to_numpy(), persons["effort"])
+
+
 class _Tally:
     """How many of each group's cells are `among` some and have a behaviour: its moments over draws."""
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from irt_rg.engines.native.blocks import INTERVAL_SPEED, INTERVAL_VALUE, NORMALISER, SURVIVAL
 from irt_rg.engines.native.layout import AT_RISK, OMITTED, Layout, whole_vectors
-from irt_rg.kernels.compiler import inlined
+from irt_rg.kernels.compiler import inlined, viewer
 from irt_rg.kernels.families import interval_slopes, shaped
 from irt_rg.kernels.fastmath import exp
 from irt_rg.kernels.vectors import clear, gather, scatter_add
@@ -42,13 +42,8 @@ def weigh_times(
         else:
             solution[k], rapid[k] = weight * slow, weight * fast
     if row.n_intervals:
-        slots, own, found = (
-            data.interval_slot[row.intervals :],
-            scratch[INTERVAL_SPEED],
-            scratch[INTERVAL_VALUE],
-        )
-        lower, upper = data.bounds[0][row.intervals :], data.bounds[1][row.intervals :]
-        _gather_intervals(own, row.n_intervals, speed, slots)
+        slots, lower, upper, own = _intervals(data, row, speed, scratch)
+        found = scratch[INTERVAL_VALUE]
         for k in range(whole_vectors(row.n_intervals)):
             found[k] = log_between(
                 family, alpha * (lower[k] - beta + own[k]), alpha * (upper[k] - beta + own[k])
@@ -83,13 +78,8 @@ def time_gradient(
         by_shift0, by_scale0 = by_shift0 + slope0, by_scale0 + (weight0 + slope0 * r0)
         first, second = first + weight * by_shape[0], second + weight * by_shape[1]
     if row.n_intervals:
-        slots, own, weights = (
-            data.interval_slot[row.intervals :],
-            scratch[INTERVAL_SPEED],
-            scratch[INTERVAL_VALUE],
-        )
-        lower, upper = data.bounds[0][row.intervals :], data.bounds[1][row.intervals :]
-        _gather_intervals(own, row.n_intervals, speed, slots)
+        slots, lower, upper, own = _intervals(data, row, speed, scratch)
+        weights = scratch[INTERVAL_VALUE]
         _gather_intervals(weights, row.n_intervals, solved, slots)
         for k in range(whole_vectors(row.n_intervals)):
             ends = alpha * (lower[k] - beta + own[k]), alpha * (upper[k] - beta + own[k])
@@ -110,6 +100,14 @@ def time_gradient(
     slopes[data.log_alpha0] += by_scale0
     slopes[data.shape] += first
     slopes[data.shape + 1] += second
+
+
+@viewer
+def _intervals(data: Layout, row: Any, speed: NDArray, scratch: NDArray) -> tuple[NDArray, ...]:
+    """For a row's times that are intervals: their slots, their two bounds and their persons' speeds."""
+    slots, own = data.interval_slot[row.intervals :], scratch[INTERVAL_SPEED]
+    _gather_intervals(own, row.n_intervals, speed, slots)
+    return slots, data.bounds[0][row.intervals :], data.bounds[1][row.intervals :], own
 
 
 @inlined

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from irt_rg.analysis.guessing.check import TOLERANCE, GuessClass, assess_guessing
 from irt_rg.analysis.guessing.extent import Extent, guess_extent
@@ -21,6 +24,7 @@ from irt_rg.results.result import Posterior
 
 TIME_TOLERANCE = 0.02  # an error in the total time that no one would plan around
 FREQUENT = 0.1  # of a person's responses
+BANDS = {"Under 10%": FREQUENT, "10% to 25%": 0.25, "25% to 50%": 0.5, "50% or more": float("inf")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +73,14 @@ class Evidence:
     @cached_property
     def extent(self) -> Extent:
         return guess_extent(self.posterior)
+
+    @property
+    def bands(self) -> dict[str, NDArray[np.bool_]]:
+        """The persons whose share of disengaged responses lies in each of BANDS."""
+        share, limits = self.extent.by_person, pairwise([0, *BANDS.values()])
+        return {
+            band: (share >= low) & (share < high) for band, (low, high) in zip(BANDS, limits, strict=True)
+        }
 
     @cached_property
     def score_effect(self) -> pd.DataFrame:

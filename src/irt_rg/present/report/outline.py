@@ -46,7 +46,7 @@ DIAGNOSTICS = (convergence.section, times.section, checks.predictive_section)
 
 
 def first_screen(evidence: Evidence) -> list[Finding]:
-    effect = scores.effect_finding(evidence) if evidence.is_guessing else None
+    effect = scores.effect_finding(evidence)
     parts = summary.how_much(evidence), summary.who(evidence), summary.where(evidence)
     return list(
         filter(None, (*parts, effect and replace(effect, topic="The results"), summary.what_to_do(evidence)))

@@ -11,7 +11,6 @@ from irt_rg.present.report.evidence import FREQUENT, Evidence
 from irt_rg.present.report.plots.persons import score_shifts
 from irt_rg.text import counted
 
-BANDS = {"Under 10%": (0, 0.1), "10% to 25%": (0.1, 0.25), "25% to 50%": (0.25, 0.5), "50% or more": (0.5, 2)}
 LARGE_SHIFT = 0.25  # of the scores' SD
 
 
@@ -61,8 +60,9 @@ def _disengagement(evidence: Evidence) -> list[Block]:
         f"model's scores have an SD of {effect['theta'].std():.2f}. All three are drawn toward the mean, so "
         "compare groups with `irt-rg groups`."
     )
-    members = {band: (share >= low) & (share < high) for band, (low, high) in BANDS.items()}
-    members = {band: rows for band, rows in members.items() if rows.any()} | {"All": np.isfinite(share)}
+    members = {band: rows for band, rows in evidence.bands.items() if rows.any()} | {
+        "All": np.isfinite(share)
+    }
     scores = effect.assign(error=evidence.posterior.persons["theta_sd"])
     titles = {
         "theta": "Model's score|.2f",

@@ -13,7 +13,6 @@ from irt_rg.present.report.words import listed, named
 from irt_rg.text import counted
 
 HOW_MUCH, WHAT_TO_DO = "How much", "What to do"
-BANDS = {"Under 10%": FREQUENT, "10% to 25%": 0.25, "25% to 50%": 0.5, "50% or more": np.inf}
 
 
 def how_much(evidence: Evidence) -> Finding:
@@ -101,8 +100,7 @@ def what_to_do(evidence: Evidence) -> Finding:
 def chart(evidence: Evidence) -> Chart | None:
     if evidence.is_guessing:
         extent = evidence.extent
-        bands = np.searchsorted(list(BANDS.values()), extent.persons["share"].dropna(), side="right")
-        counts = dict(zip(BANDS, np.bincount(bands, minlength=len(BANDS)).tolist(), strict=True))
+        counts = {band: int(members.sum()) for band, members in evidence.bands.items()}
         if within := evidence.positions_within:
             rows, noun = extent.positions, f"Position in {within}"
         else:
